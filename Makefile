@@ -1,0 +1,42 @@
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+BIN := $(CURDIR)/.venv/bin
+LAB := PYTHONPATH=$(CURDIR)/molecule $(BIN)/python -m lab
+
+.PHONY: setup demo demo-down test lint unit test-default test-spark test-install bench-rerun docs
+# The labs need the whole machine.
+.NOTPARALLEL:
+
+setup: .venv/.ready
+
+.venv/.ready: pyproject.toml requirements-dev.txt
+	@tools/setup.sh
+	@touch $@
+
+demo: setup
+	@$(LAB) demo
+
+demo-down: setup
+	@$(LAB) down demo
+
+test: lint unit test-default test-spark
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/ansible-lint
+
+unit: setup
+	$(BIN)/pytest -q
+
+test-default test-spark: test-%: setup
+	@$(LAB) test $*
+
+test-install: setup
+	@$(LAB) test-install
+
+bench-rerun: setup
+	@$(LAB) bench-rerun
+
+docs: setup
+	$(BIN)/python -m tools.reference

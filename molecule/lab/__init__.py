@@ -1,0 +1,1 @@
+"""The lab: containers that Ansible reaches as it reaches Sparks. See docs/lab.md."""

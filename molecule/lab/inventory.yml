@@ -1,0 +1,11 @@
+---
+# What every lab node lacks: it is no Arm machine with DGX OS, and it may have no way to Ollama's releases.
+sparks:
+  vars:
+    preflight_systems: [Debian 13, Ubuntu 24.04]
+    preflight_architectures: [x86_64, aarch64]
+    ollama_release_url: file:///srv/lab/ollama
+    sparkrig_deployments:
+      chat:
+        engine: ollama
+        model: /srv/lab/models/SmolLM2-135M-Instruct

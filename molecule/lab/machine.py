@@ -1,0 +1,78 @@
+"""The developer's machine: where the lab keeps things, and how it runs and installs programs there."""
+
+import os
+import shutil
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sparkrig-lab"
+PACKAGE_BY_PROGRAM = {
+    "git": "git",
+    "ip": "iproute2",
+    "mmdebstrap": "mmdebstrap",
+    "podman": "podman",
+    "runc": "runc",
+    "ssh": "openssh-client",
+    "zstd": "zstd",
+}
+DEBIAN_KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
+# crun refuses hybrid cgroups, and podman's default limits exceed what some hosts allow.
+RUNTIME = ("--runtime", "runc")
+LIMITS = ("--ulimit", "nofile=20000:20000", "--ulimit", "nproc=4096:4096")
+
+
+class LabError(Exception):
+    pass
+
+
+def say(message: str) -> None:
+    print(f"lab: {message}", file=sys.stderr, flush=True)
+
+
+def run(*argv: str | Path, **options: Any) -> str:
+    done = subprocess.run(argv, capture_output=True, text=True, check=False, **options)
+    if done.returncode:
+        raise LabError(f"{' '.join(map(str, argv))} failed:\n{done.stdout[-3000:]}{done.stderr[-3000:]}")
+    return str(done.stdout).strip()
+
+
+@cache
+def _sudo() -> tuple[str, ...]:
+    if os.geteuid() == 0:
+        return ()
+    say("the nodes are privileged containers, so podman, ip and apt-get run through sudo")
+    return ("sudo",)
+
+
+def as_root(*argv: str | Path) -> str:
+    return run(*_sudo(), *argv)
+
+
+def podman(*argv: str | Path) -> str:
+    return as_root("podman", *RUNTIME, *argv)
+
+
+def has_program(name: str) -> bool:
+    return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:/sbin") is not None
+
+
+def install_requirements() -> None:
+    if sys.platform != "linux":
+        raise LabError("the lab needs Linux. Elsewhere, `make lint unit` runs the checks that need no nodes.")
+    missing = [package for program, package in PACKAGE_BY_PROGRAM.items() if not has_program(program)]
+    if not DEBIAN_KEYRING.exists():
+        missing.append("debian-archive-keyring")
+    if not missing:
+        return
+    if not has_program("apt-get"):
+        raise LabError(f"install these with this system's package manager, then try again: {' '.join(missing)}")
+    say(f"installing {' '.join(missing)} with apt-get")
+    try:
+        as_root("apt-get", "update")
+    except LabError:
+        say("some package lists could not be refreshed; trying with the others")
+    as_root("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-y", "-oDPkg::Lock::Timeout=600", *missing)

@@ -1,0 +1,25 @@
+---
+- name: Require nodes
+  ansible.builtin.import_playbook: require_nodes.yml
+
+# One play: after a failure, Ansible would start a second one on the remaining nodes.
+- name: Build the cluster
+  hosts: "{{ sparkrig_group | default('sparks') }}"
+  become: true
+  gather_facts: false
+  any_errors_fatal: true
+  roles:
+    - {role: sparkrig.cluster.preflight, tags: [preflight]}
+    - {role: sparkrig.cluster.base_os, tags: [base_os]}
+    - {role: sparkrig.cluster.cluster_ssh, tags: [cluster_ssh]}
+    - {role: sparkrig.cluster.docker, tags: [docker]}
+    - {role: sparkrig.cluster.fabric, tags: [fabric]}
+    - {role: sparkrig.cluster.nccl, tags: [nccl]}
+    - {role: sparkrig.cluster.fabric_gate, tags: [fabric_gate]}
+    - {role: sparkrig.cluster.serving, tags: [serving]}
+    - {role: sparkrig.cluster.ollama, tags: [ollama]}
+  tasks:
+    - name: Say what is served
+      sparkrig.cluster.summary:
+      run_once: true # noqa: run-once[task]
+      tags: [ollama]

@@ -1,0 +1,47 @@
+"""Gathers the inventory and every node's facts, and makes the plan."""
+
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+
+from ..plugin_utils import deployments, settings, values
+from ..plugin_utils.plain import plain
+from ..plugin_utils.plan import Host, make_plan
+from ..plugin_utils.playbook import conclude
+
+
+class ActionModule(ActionBase):
+    _requires_connection = False
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        task_vars = task_vars or {}
+        super().run(tmp, task_vars)
+        raw = plain(self._task.args["settings"])
+        nodes = plain(self._task.args["nodes"])
+        if strangers := sorted(set(task_vars["ansible_play_hosts"]) - set(nodes)):
+            cure = "Put the cluster's nodes in one group, and name it in sparkrig_group."
+            error = values.BadValueError(f"{', '.join(strangers)} not in {raw['group']!r}", "the play's hosts", cure)
+            return conclude(task_vars, [settings.bad_setting("sparkrig_group", error)])
+        hostvars = {node: task_vars["hostvars"][node] for node in nodes}
+        own = {
+            node: {
+                name.removeprefix(settings.PREFIX): plain(given[name]) for name in settings.VARIABLES if name in given
+            }
+            for node, given in hostvars.items()
+        }
+        parsed, found = settings.parse(raw)
+        found += settings.misspelt({*task_vars, *(name for given in hostvars.values() for name in given)})
+        found += settings.disagreements(own)
+        # Role defaults and play variables are not among a host's own, and `raw` holds this host's.
+        shared = [] if "rail_interfaces" in own.get(task_vars["inventory_hostname"], {}) else raw["rail_interfaces"]
+        hosts = {}
+        for node in nodes:
+            try:
+                interfaces = values.words(own[node].get("rail_interfaces", shared))
+                hosts[node] = Host(plain(hostvars[node].get("ansible_host", node)), interfaces)
+            except values.BadValueError as error:
+                found.append(settings.bad_setting("sparkrig_rail_interfaces", error, node))
+        if found:
+            return conclude(task_vars, found + deployments.parse(raw["deployments"], nodes)[1])
+        facts = {node: plain(given["ansible_facts"]["spark"]) for node, given in hostvars.items()}
+        return {"changed": False, "plan": make_plan(parsed, raw["deployments"], hosts, facts)}

@@ -1,0 +1,45 @@
+"""Doors from the roles into plugin_utils. They are private to this collection."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from ..module_utils import records
+from ..plugin_utils import base_os, docker, gate_work, nccl, preflight, services, trust
+from ..plugin_utils.plain import plain
+
+DECISIONS: dict[str, Callable[..., Any]] = {
+    "accounts_without_key": trust.accounts_without_key,
+    "apt_update_findings": base_os.apt_update_findings,
+    "base_os_changes": base_os.changes,
+    "docker_changes": docker.changes,
+    "engine_prepared": services.engine_prepared,
+    "engine_services": services.of_engine,
+    "environment_file": services.environment_file,
+    "gate_findings": gate_work.findings_of,
+    "gate_outcome": gate_work.outcome,
+    "gate_record": gate_work.record,
+    "gate_work": gate_work.decide,
+    "leftover_services": services.leftovers,
+    "missing_packages": base_os.missing_packages,
+    "nccl_files": nccl.files,
+    "preflight_problems": preflight.problems,
+    "record_path": records.path_of,
+    "record_text": records.text_of,
+    "service_account_ready": base_os.service_account_ready,
+    "ssh_trust": trust.decide,
+    "unit_actions": services.unit_actions,
+}
+
+
+def _on_plain_values(decision: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(decision)
+    def door(*args: Any, **options: Any) -> Any:
+        return decision(*plain(args), **plain(options))
+
+    return door
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., Any]]:
+        return {name: _on_plain_values(decision) for name, decision in DECISIONS.items()}

@@ -1,0 +1,179 @@
+"""The bandwidth test that ib_write_bw and iperf3 share: each rail alone, then all together."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict
+
+from ..command import Outcome, run
+from ..findings import Finding, FindingError, finding
+from . import servers
+
+ALL_RAILS = "all rails"
+CONNECT_SECONDS = 3
+GRACE_SECONDS = 15
+Mode = Literal["server", "client", "stop"]
+
+
+@dataclass(frozen=True)
+class Rail:
+    """One end of a rail. The port is the server's."""
+
+    address: str
+    port: int
+    peer_address: str = ""
+    interface: str = ""
+
+    @property
+    def label(self) -> str:
+        return self.interface or self.address
+
+
+class Measurement(TypedDict):
+    tool: str
+    sender: str
+    receiver: str
+    rail: str
+    gbits: float
+    min_gbits: float
+
+
+class Report(TypedDict):
+    measurements: list[Measurement]
+    findings: list[Finding]
+
+
+class NoResultError(Exception):
+    pass
+
+
+def describe_measurement(figure: Measurement) -> str:
+    path = f"{figure['sender']} to {figure['receiver']}, {figure['rail']}"
+    return f"{figure['tool']} {path}: {figure['gbits']:.4g} Gb/s (expected {figure['min_gbits']:g})"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Test(ABC):
+    node: str
+    peer: str = "its peer"
+    duration: int = 3
+    retries: int = 1
+    min_gbits: float
+    # None leaves out the run on all rails together.
+    min_total_gbits: float | None = None
+
+    @property
+    @abstractmethod
+    def tool(self) -> str: ...
+
+    @abstractmethod
+    def server_command(self, rail: Rail) -> list[str]: ...
+
+    @abstractmethod
+    def client_command(self, rail: Rail) -> list[str]: ...
+
+    @abstractmethod
+    def parse(self, output: str) -> float:
+        """The figure in Gb/s. Raises NoResultError."""
+
+    @abstractmethod
+    def server_not_ready(self, outcome: Outcome) -> bool: ...
+
+    @abstractmethod
+    def name_of_slow(self, rail: str, gbits: float) -> str: ...
+
+    def perform(self, mode: Mode, rails: Sequence[Mapping[str, Any]], lifetime: int = 120) -> Report:
+        ends = [Rail(**{key: value for key, value in rail.items() if value is not None}) for rail in rails]
+        if mode == "client":
+            return self._measure(ends)
+        report = Report(measurements=[], findings=[])
+        for rail in ends:
+            if mode == "server":
+                report["findings"] += self._serve(rail, lifetime)
+            if report["findings"]:
+                break
+        if mode == "stop" or report["findings"]:
+            for rail in ends:
+                servers.stop(rail.address, rail.port)
+        return report
+
+    def judge_saved(self, output: str) -> Report:
+        try:
+            return self._judge("", self.parse(output), self.min_gbits)
+        except NoResultError as error:
+            return Report(measurements=[], findings=[self._no_result("", str(error))])
+
+    def _serve(self, rail: Rail, lifetime: int) -> list[Finding]:
+        try:
+            servers.start(self.server_command(rail), rail.address, rail.port, lifetime)
+        except FindingError as error:
+            return [error.finding]
+        except servers.ServerError as error:
+            expected = f"{self.tool} listens on {rail.address}:{rail.port}"
+            return [finding("test_server_failed", self.node, str(error), expected, rail=rail.label)]
+        return []
+
+    def _send(self, rail: Rail) -> float:
+        command = self.client_command(rail)
+        deadline = time.monotonic() + CONNECT_SECONDS
+        outcome = run(*command, timeout=self.duration + GRACE_SECONDS)
+        while self.server_not_ready(outcome) and time.monotonic() < deadline:
+            time.sleep(0.1)
+            outcome = run(*command, timeout=self.duration + GRACE_SECONDS)
+        try:
+            gbits = self.parse(outcome.stdout)
+        except NoResultError as error:
+            cause = outcome.complaint if outcome.stderr.strip() else str(error)
+            raise NoResultError(f"{cause} (at {rail.peer_address}:{rail.port})") from None
+        if not outcome.ok:
+            raise NoResultError(outcome.complaint)
+        return gbits
+
+    def _send_together(self, rails: Sequence[Rail]) -> float:
+        # A client that had to wait for its server would run partly alone, and read too high.
+        time.sleep(0.5)
+        with ThreadPoolExecutor(len(rails)) as pool:
+            return sum(pool.map(self._send, rails))
+
+    def _run(self, label: str, rails: Sequence[Rail], minimum: float) -> Report:
+        best = 0.0
+        try:
+            for _ in range(1 + self.retries):
+                best = max(best, self._send_together(rails) if len(rails) > 1 else self._send(rails[0]))
+                if best >= minimum:
+                    break
+        except FindingError as error:
+            return Report(measurements=[], findings=[error.finding])
+        except NoResultError as error:
+            return Report(measurements=[], findings=[self._no_result(label, str(error))])
+        return self._judge(label, best, minimum)
+
+    def _measure(self, rails: Sequence[Rail]) -> Report:
+        report = Report(measurements=[], findings=[])
+        for rail in rails:
+            alone = self._run(rail.label, [rail], self.min_gbits)
+            report["measurements"] += alone["measurements"]
+            report["findings"] += alone["findings"]
+        if self.min_total_gbits is not None and len(report["measurements"]) == len(rails) > 1:
+            together = self._run(ALL_RAILS, rails, self.min_total_gbits)
+            report["measurements"] += together["measurements"]
+            # A slow rail already explains a slow total.
+            if not (report["findings"] and together["measurements"]):
+                report["findings"] += together["findings"]
+        return report
+
+    def _no_result(self, rail: str, cause: str) -> Finding:
+        measured = f"{self.tool} sending to {self.peer}: {cause}"
+        return finding("measurement_failed", self.node, measured, "a bandwidth figure", rail=rail)
+
+    def _judge(self, rail: str, gbits: float, minimum: float) -> Report:
+        figure = Measurement(
+            tool=self.tool, sender=self.node, receiver=self.peer, rail=rail, gbits=round(gbits, 4), min_gbits=minimum
+        )
+        if gbits >= minimum:
+            return Report(measurements=[figure], findings=[])
+        measured = f"{gbits:.4g} Gb/s with {self.tool}, sending to {self.peer}"
+        slow = finding(self.name_of_slow(rail, gbits), self.node, measured, f"at least {minimum:g} Gb/s", rail=rail)
+        return Report(measurements=[figure], findings=[slow])

@@ -1,0 +1,195 @@
+"""Every finding that sparkrig can raise. The names are public: users waive them and scripts match them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Severity = Literal["fault", "warning", "waived"]
+
+
+@dataclass(frozen=True)
+class Kind:
+    summary: str
+    cure: str
+    severity: Severity = "fault"
+    waivable: bool = True
+
+
+def _blocker(summary: str, cure: str) -> Kind:
+    """A fault that leaves nothing to carry on with, or that has a switch of its own."""
+    return Kind(summary, cure, waivable=False)
+
+
+def _warning(summary: str, cure: str) -> Kind:
+    return Kind(summary, cure, "warning")
+
+
+_UPDATE = "Update in NVIDIA's way (DGX Dashboard, or apt dist-upgrade and fwupdmgr upgrade), then reboot."
+_CONSENT = "set sparkrig_take_over=true for one run"
+
+KINDS: dict[str, Kind] = {
+    # Inventory
+    "bad_setting": _blocker("A setting cannot be used", "Correct the variable in your inventory."),
+    "bad_deployment": _blocker("A deployment cannot be served as written", "Correct it in sparkrig_deployments."),
+    "node_listed_twice": _blocker("Two inventory names lead to one machine", "Remove one, or correct ansible_host."),
+    # Host
+    "unsupported_system": Kind(
+        "The node does not run DGX OS 7", "Check that the inventory names a DGX Spark, or reinstall DGX OS."
+    ),
+    "gpu_missing": Kind(
+        "No working GPU was found",
+        f"After an update, the driver and the firmware may be out of step. {_UPDATE} "
+        "For nodes that have no GPU, set sparkrig_gpu: false.",
+    ),
+    "driver_branch": Kind(
+        "The NVIDIA driver is not of the supported branch",
+        "Return to the nvidia-driver-580-open that DGX OS ships, then reboot.",
+    ),
+    "driver_mismatch": Kind("The nodes run different NVIDIA drivers", f"On every node: {_UPDATE}"),
+    "driver_suspect": _warning("Engines are reported to die after hours on this driver (cause unproven)", _UPDATE),
+    "kernel_kho": Kind(
+        "This kernel's kexec handover breaks RDMA under memory pressure",
+        "Run `sudo apt install nvidia-spark-grub-kho` and reboot, or boot kernel 6.17.0-1032.",
+    ),
+    "disk_low": Kind("The disk is nearly full", "Free some space; `docker system df` and ~/.cache are good starts."),
+    "clock_skew": Kind("The nodes' clocks disagree", "Run `sudo timedatectl set-ntp true` on each node."),
+    "time_sync_off": _warning(
+        "Time sync is enabled but declines to start", "See `systemctl status` of the unit. In a container it is normal."
+    ),
+    "apt_update_failed": _warning(
+        "The package lists could not be refreshed", "Run `sudo apt update` on the node and mend the source it names."
+    ),
+    "peer_login_failed": Kind(
+        "One node cannot log in to another",
+        "See `journalctl -u ssh` on the peer. AllowUsers, AuthorizedKeysFile, a firewall or the user's own "
+        "~/.ssh/config may be in the way.",
+    ),
+    # Docker
+    "docker_unsupported": _blocker(
+        "Docker is installed in a form that sparkrig cannot manage",
+        "Remove it (for a snap: `sudo snap remove docker`); the docker role then installs one.",
+    ),
+    "docker_config_invalid": _blocker("Docker's daemon.json is not valid", "Mend the file; it was not changed."),
+    "docker_restart_disturbs": _blocker(
+        "Docker must be restarted, which stops the owner's containers",
+        f"Stop them yourself, or {_CONSENT}. Log rotation can be left out with docker_log_rotation: false.",
+    ),
+    "docker_start_failed": _blocker(
+        "Docker did not accept its new settings", "The old ones are back. See `journalctl -u docker`."
+    ),
+    "container_gpu_missing": Kind(
+        "A container does not see the GPU",
+        "Check that nvidia-smi works on the node, run `sudo nvidia-ctk cdi generate --output=/var/run/cdi/nvidia.yaml`"
+        " and restart Docker. If /etc/cdi/nvidia.yaml is older than the driver, delete it.",
+    ),
+    "container_gpu_unchecked": Kind(
+        "The image for the GPU test could not be pulled",
+        "Give the node a way to the registry, or set docker_gpu_test_image to a glibc image that it already has.",
+    ),
+    # Cabling and addresses
+    "no_cable": _blocker(
+        "No cabled ConnectX-7 port was found",
+        "Plug the QSFP cable in at both ends, then reboot both nodes: without a cable a Spark powers its NIC off. "
+        "For nodes that have no such cable, set sparkrig_transport: tcp.",
+    ),
+    "cabling_unsupported": _blocker(
+        "The cabling is not one that sparkrig can set up",
+        "Reseat the cables, or name the ports to use in sparkrig_rail_interfaces.",
+    ),
+    "rail_unusable": _blocker(
+        "A port cannot be used as a rail", "Free the port, or name other ports in sparkrig_rail_interfaces."
+    ),
+    "rail_subnet_overlap": _blocker(
+        "A rail's subnet overlaps another network", "Give sparkrig_rail_subnets one unused subnet for each rail."
+    ),
+    "network_manager_missing": _blocker(
+        "netplan with NetworkManager is not available",
+        "Run `sudo apt install netplan.io network-manager` and `sudo systemctl enable --now NetworkManager`.",
+    ),
+    "netplan_file_shared": _blocker(
+        "A netplan file configures a rail together with another port",
+        "Move the rail's lines to a file of their own, or delete them. The file was not changed.",
+    ),
+    "rail_change_disturbs": _blocker(
+        "Setting up a rail would disturb what the owner has on it", f"To go ahead, {_CONSENT}."
+    ),
+    "rail_carries_ssh": _blocker(
+        "The rail address that Ansible connects to would change",
+        "Set ansible_host to the node's address on the management network.",
+    ),
+    "rail_apply_failed": _blocker(
+        "The rails did not take their settings", "The previous ones stay. See `journalctl -u NetworkManager`."
+    ),
+    "nccl_conf_conflict": _warning(
+        "A line of the owner's in /etc/nccl.conf works against the discovered settings", "Delete that line."
+    ),
+    # Gate
+    "rail_address_missing": _blocker(
+        "A rail does not have its address", "Run site.yml, or its tag `fabric`, on all nodes."
+    ),
+    "mtu_mismatch": Kind("The ends of a rail differ in MTU", "Run site.yml, or its tag `fabric`, on all nodes."),
+    "link_speed_low": Kind(
+        "The link negotiated too low a speed", "Use a cable rated for 200G; on a switch, force the port to 200G."
+    ),
+    "pcie_narrow": Kind("The NIC's PCIe link is too narrow", f"Old firmware is a reported cause. {_UPDATE}"),
+    "rdma_port_missing": _blocker(
+        "The interface has no RDMA device", "Check the name with `rdma link`; with no cable in, the NIC is powered off."
+    ),
+    "gid_missing": _blocker(
+        "A rail has no RoCE v2 GID for its IPv4 address, so NCCL would pick one that leads nowhere",
+        "Give the rail its address (site.yml --tags fabric). If it has one, stop what uses RDMA and run "
+        "`sudo nmcli device disconnect` and `connect` on the interface, or reboot the node.",
+    ),
+    "gid_pin_wrong": _blocker(
+        "The pinned GID index is not the rail's", "Remove the pin (sparkrig_gid_index): NCCL finds the index itself."
+    ),
+    "rdma_13_gbits": Kind(
+        "RDMA is stuck near 13 Gb/s, a known ConnectX-7 fault that often follows plugging the cable in while running",
+        "Reboot both nodes with the cable in. If it stays, update and reboot; then shut down and unplug the power "
+        "supplies for a few minutes. Run `sparkrig verify` after each step.",
+    ),
+    "rdma_slow": Kind(
+        "RDMA is too slow on a rail", "Stop other traffic on the link, reseat the cable and reboot both nodes."
+    ),
+    "rdma_total_slow": Kind(
+        "The rails are too slow together",
+        "Stop other traffic on the link, and check that the cable and any switch port are rated for 200G.",
+    ),
+    "tcp_slow": Kind(
+        "TCP is too slow", "Use wired ports on a 10GbE switch, or lower fabric_gate_tcp_min_gbits to accept this link."
+    ),
+    "tcp_slow_beside_rdma": _warning(
+        "TCP is slow on a rail", "Engines use RDMA, so this only slows copies. Look for other load on the nodes."
+    ),
+    "test_server_failed": Kind(
+        "A test server did not start", "If another program holds the port, change fabric_gate_port."
+    ),
+    "measurement_failed": Kind(
+        "A bandwidth test gave no result",
+        "Check that the peer answers ping at that address, that each cable joins the expected ports, "
+        "and that no firewall blocks the rail (with ufw: `sudo ufw allow in on INTERFACE`).",
+    ),
+    "not_checked": _warning("A check did not run", "Run again without --check."),
+    # Serving
+    "port_taken": _blocker("A deployment's port is in use", "Stop that program, or give the deployment another port."),
+    "deployment_exposed": _warning(
+        "A deployment is open to the network with no key, its pull and delete routes included",
+        "Remove `expose: true` unless you trust everyone on that network.",
+    ),
+    "engine_not_running": _blocker("An engine did not start", "See `journalctl -u` of its unit."),
+    "model_unavailable": _blocker(
+        "A model could not be pulled or imported",
+        "Check the model's name or path, the node's way to the internet and its free disk. "
+        "A recent model may need a later ollama_version.",
+    ),
+    "model_unsuitable": _blocker("A model cannot do what its deployment asks", "Change the deployment or the model."),
+    "model_on_cpu": Kind(
+        "A model is not wholly on the GPU",
+        "Lower context or concurrency, or stop what else holds memory. If none of it is on the GPU, "
+        "see `journalctl -u` of the unit for why the engine found no GPU.",
+    ),
+    "no_answer": _blocker("A deployment did not answer a real request", "See `journalctl -u` of its unit."),
+    "wrong_answer": Kind(
+        "A deployment's answer makes no sense",
+        "Try another build of the model. If it is not meant for such questions, give the deployment its own probe.",
+    ),
+}

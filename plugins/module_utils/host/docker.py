@@ -1,0 +1,49 @@
+"""Docker's state, and the proof that its containers see the GPU."""
+
+import os
+import shutil
+from typing import TypedDict
+
+from ..command import run
+from ..findings import Finding, finding
+from . import docker_daemon, gpu, units
+
+
+class Docker(TypedDict):
+    installed: bool
+    # A docker command with no system daemon behind it, such as a snap's.
+    foreign: str
+    containers: list[str]
+    config: docker_daemon.ConfigSummary
+    toolkit: bool
+    cdi: bool
+
+
+def read(unit: units.Unit) -> Docker:
+    snap = shutil.which("docker", path="/snap/bin")
+    toolkit = shutil.which("nvidia-ctk") is not None
+    return Docker(
+        installed=unit["exists"],
+        foreign="" if unit["exists"] else snap or shutil.which("docker") or "",
+        # Asking a stopped daemon would start it through its socket.
+        containers=run("docker", "ps", "--format={{.Names}}").stdout.split() if unit["active"] else [],
+        config=docker_daemon.summarise(),
+        toolkit=toolkit,
+        cdi=toolkit and "nvidia.com/gpu=all" in run("nvidia-ctk", "cdi", "list").stdout,
+    )
+
+
+def check_gpu(node: str, image: str) -> tuple[list[gpu.Gpu], list[Finding]]:
+    if not run("docker", "image", "inspect", "--", image).ok:
+        pull = run("docker", "pull", "--", image, timeout=900)
+        if not pull.ok:
+            return [], [finding("container_gpu_unchecked", node, pull.complaint, f"{image} can be pulled")]
+    name = f"sparkrig-gpu-test-{os.getpid()}"
+    options = ("--rm", f"--name={name}", "--network=none", "--gpus=all", "--entrypoint=nvidia-smi")
+    outcome = run("docker", "run", *options, "--", image, timeout=120)
+    gpus = gpu.parse(outcome.stdout)
+    if outcome.ok and gpus:
+        return gpus, []
+    run("docker", "rm", "--force", name)
+    expected = f"`docker run --gpus all {image} nvidia-smi` lists a GPU"
+    return [], [finding("container_gpu_missing", node, outcome.complaint, expected)]

@@ -1,0 +1,115 @@
+"""Interfaces, routes and sockets."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any, TypedDict
+
+from .. import files
+from ..command import run
+from . import units
+
+
+class Interface(TypedDict):
+    # IPv4, each with its prefix length.
+    addresses: list[str]
+    mtu: int
+    enabled: bool
+    carrier: bool
+    carrier_changes: int
+    master: str
+
+
+class Route(TypedDict):
+    destination: str
+    interface: str
+
+
+class Socket(TypedDict):
+    address: str
+    port: int
+    program: str
+    unit: str
+
+
+class Network(TypedDict):
+    interfaces: dict[str, Interface]
+    routes: list[Route]
+    listeners: list[Socket]
+    # The programs that hold a connection, by local address.
+    users: dict[str, list[str]]
+
+
+def _ip(*words: str) -> list[dict[str, Any]]:
+    outcome = run("ip", "-json", *words)
+    if not outcome.ok:
+        raise OSError(f"ip {' '.join(words)} failed: {outcome.complaint}")
+    return list(json.loads(outcome.stdout or "[]"))
+
+
+def read_interfaces() -> dict[str, Interface]:
+    return {
+        link["ifname"]: Interface(
+            addresses=[f"{a['local']}/{a['prefixlen']}" for a in link["addr_info"] if a["family"] == "inet"],
+            mtu=link["mtu"],
+            enabled="UP" in link["flags"],
+            carrier="LOWER_UP" in link["flags"],
+            carrier_changes=files.read_number(Path("/sys/class/net", link["ifname"], "carrier_changes")) or 0,
+            master=link.get("master", ""),
+        )
+        for link in _ip("address")
+        if link["ifname"] != "lo"
+    }
+
+
+def _read_routes() -> list[Route]:
+    # VPNs keep their routes in tables of their own.
+    routes = [
+        route for route in _ip("-4", "route", "show", "table", "all") if route.get("type", "unicast") == "unicast"
+    ]
+    routes.sort(key=lambda route: ("table" in route, route.get("metric", 0)))
+    return [Route(destination=route["dst"], interface=route["dev"]) for route in routes if "dev" in route]
+
+
+def parse_sockets(text: str) -> list[Socket]:
+    """Read `ss` output that has no State column."""
+    sockets = []
+    for columns in (line.split(maxsplit=4) for line in text.splitlines()):
+        address, _, port = columns[2].rpartition(":")
+        holder = re.search(r'"([^"]*)",pid=(\d+)', columns[-1])
+        sockets.append(
+            Socket(
+                address=address.partition("%")[0].strip("[]").removeprefix("::ffff:"),
+                port=int(port),
+                program=holder[1] if holder else "an unknown program",
+                unit=units.of_process(holder[2]) if holder else "",
+            )
+        )
+    return sockets
+
+
+def _sockets(state: str) -> list[Socket]:
+    outcome = run("ss", "--no-header", "--tcp", "--numeric", "--processes", "state", state)
+    if not outcome.ok:
+        raise OSError(f"ss failed: {outcome.complaint}")
+    return parse_sockets(outcome.stdout)
+
+
+def read_listeners() -> list[Socket]:
+    return _sockets("listening")
+
+
+def describe_holder(socket: Socket) -> str:
+    return f"{socket['program']} ({socket['unit']})" if socket["unit"] else socket["program"]
+
+
+def read() -> Network:
+    users: dict[str, set[str]] = {}
+    for socket in _sockets("established"):
+        users.setdefault(socket["address"], set()).add(describe_holder(socket))
+    return Network(
+        interfaces=read_interfaces(),
+        routes=_read_routes(),
+        listeners=read_listeners(),
+        users={address: sorted(programs) for address, programs in users.items()},
+    )

@@ -1,0 +1,59 @@
+"""The state of systemd units."""
+
+import re
+from pathlib import Path
+from typing import TypedDict
+
+from .. import files
+from ..command import last_lines, run
+
+TIME_SYNC = ("systemd-timesyncd.service", "chrony.service", "ntpsec.service", "openntpd.service")
+WATCHED = ("docker.service", "NetworkManager.service", "nvidia-cdi-refresh.service", *TIME_SYNC)
+PROPERTIES = "LoadState,ActiveState,SubState,UnitFileState,MainPID,ConditionResult,ConditionTimestampMonotonic"
+SPEC_VARIABLE = "SPARKRIG_SPEC"
+
+
+class Unit(TypedDict):
+    exists: bool
+    active: bool
+    starting: bool
+    enabled: bool
+    # systemd skipped its start because a Condition of the unit is not met.
+    declined: bool
+    # The digest of the settings that the running process was started with, if it is one of ours.
+    spec: str
+
+
+def _spec_of(pid: str) -> str:
+    match = re.search(f"(?:^|\0){SPEC_VARIABLE}=(\\w+)", files.read_text(Path("/proc", pid, "environ")))
+    return match[1] if match else ""
+
+
+def _parse(block: str) -> Unit:
+    values = dict(line.partition("=")[::2] for line in block.splitlines())
+    return Unit(
+        exists=values.get("LoadState") == "loaded",
+        active=values.get("ActiveState") == "active",
+        starting=values.get("ActiveState") == "activating" and values.get("SubState") != "auto-restart",
+        enabled=values.get("UnitFileState") == "enabled",
+        declined=values.get("ConditionResult") == "no" and values.get("ConditionTimestampMonotonic", "0") != "0",
+        spec=_spec_of(values.get("MainPID", "0")),
+    )
+
+
+def read(*names: str) -> dict[str, Unit]:
+    blocks = run("systemctl", "show", f"--property={PROPERTIES}", *names).stdout.split("\n\n")
+    return {name: _parse(blocks[number] if number < len(blocks) else "") for number, name in enumerate(names)}
+
+
+def read_watched() -> dict[str, Unit]:
+    return read(*WATCHED, *sorted(path.name for path in Path("/etc/systemd/system").glob("sparkrig-*.service")))
+
+
+def of_process(pid: str) -> str:
+    match = re.search(r"/([^/\n]+\.service)$", files.read_text(Path("/proc", pid, "cgroup")), re.MULTILINE)
+    return match[1] if match else ""
+
+
+def log_tail(name: str) -> str:
+    return last_lines(run("journalctl", f"--unit={name}", "--lines=6", "--output=cat", "--no-pager").stdout, 6)

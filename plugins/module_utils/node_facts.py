@@ -1,0 +1,52 @@
+"""Everything that the plan needs to know about a node, read in one go and without changing it."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypedDict
+
+from . import records
+from .fabric import netplan, ports
+from .host import accounts, docker, gpu, network, packages, system, units
+
+
+class Clock(TypedDict):
+    started: float
+    finished: float
+    # Bounds of the node's lead over the controller, filled in by the controller.
+    lead: list[float]
+
+
+class NodeFacts(TypedDict):
+    system: system.System
+    gpu: gpu.GpuReading
+    packages: packages.Packages
+    units: dict[str, units.Unit]
+    accounts: accounts.Accounts
+    docker: docker.Docker
+    network: network.Network
+    rdma: list[ports.RdmaPort]
+    netplan: netplan.Netplan
+    records: dict[str, dict[str, Any]]
+    clock: Clock
+
+
+def read(service_user: str) -> NodeFacts:
+    started = time.time()
+    with ThreadPoolExecutor() as pool:
+        gpus, installed, net = pool.submit(gpu.read), pool.submit(packages.read), pool.submit(network.read)
+        unit_states = units.read_watched()
+        containers = pool.submit(docker.read, unit_states["docker.service"])
+        rdma = ports.read()
+        return NodeFacts(
+            system=system.read(),
+            gpu=gpus.result(),
+            packages=installed.result(),
+            units=unit_states,
+            accounts=accounts.read(service_user),
+            docker=containers.result(),
+            network=net.result(),
+            rdma=rdma,
+            netplan=netplan.read(net.result()["interfaces"]),
+            records=records.read_all(),
+            clock=Clock(started=started, finished=time.time(), lead=[]),
+        )

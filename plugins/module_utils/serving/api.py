@@ -1,0 +1,63 @@
+"""JSON over HTTP to an engine on this node. http.client is used because it ignores proxy settings."""
+
+import http.client
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import IO, Any
+
+
+class ApiError(Exception):
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def _message(body: bytes) -> str:
+    try:
+        error = json.loads(body)["error"]
+        return str(error["message"] if isinstance(error, dict) else error)
+    except (ValueError, KeyError, TypeError):
+        return body.decode(errors="replace")[:300]
+
+
+@dataclass(frozen=True)
+class Api:
+    port: int
+    # The longest silence, not the longest call.
+    timeout: float
+
+    @contextmanager
+    def _response(self, method: str, path: str, body: Any) -> Iterator[http.client.HTTPResponse]:
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=self.timeout, blocksize=2**20)
+        try:
+            if isinstance(body, Mapping):
+                connection.request(method, path, json.dumps(body), {"Content-Type": "application/json"})
+            else:
+                connection.request(method, path, body)
+            response = connection.getresponse()
+            if response.status >= 400:
+                raise ApiError(f"HTTP {response.status}: {_message(response.read())}", response.status)
+            yield response
+        except TimeoutError:
+            raise ApiError(f"no reply to {path} within {self.timeout:g} s") from None
+        except (OSError, http.client.HTTPException, ValueError) as error:
+            raise ApiError(f"{path}: {error}") from error
+        finally:
+            connection.close()
+
+    def call(self, method: str, path: str, body: Mapping[str, Any] | IO[bytes] | None = None) -> dict[str, Any]:
+        with self._response(method, path, body) as response:
+            return dict(json.loads(response.read() or b"{}") or {})
+
+    def follow(self, path: str, body: Mapping[str, Any]) -> None:
+        """Read a stream of progress lines to its end. Errors arrive inside it, after a status of 200."""
+        last: dict[str, Any] = {}
+        with self._response("POST", path, body) as response:
+            for line in response:
+                last = json.loads(line)
+                if "error" in last:
+                    raise ApiError(_message(line))
+        if last.get("status") != "success":
+            raise ApiError(f"{path} ended before it was done, at {last.get('status', 'the start')!r}")

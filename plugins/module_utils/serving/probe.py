@@ -1,0 +1,56 @@
+"""Readiness is a sane answer to a real request. A health route stays green over a hung or garbled engine."""
+
+import math
+from typing import Any, TypedDict
+
+from ..findings import Finding, finding
+from . import engine_unit
+from .api import Api, ApiError
+
+PROMPT = "What is the capital of France?"
+EXPECT = "Paris"
+# Enough for a reasoning model to reach the answer, if only in its reasoning.
+MAX_TOKENS = 512
+
+
+class Answer(TypedDict):
+    answer: str
+    findings: list[Finding]
+
+
+def request(task: str, model: str, prompt: str) -> tuple[str, dict[str, Any]]:
+    if task == "embedding":
+        return "/v1/embeddings", {"model": model, "input": prompt}
+    return "/v1/chat/completions", {"model": model, "messages": [{"role": "user", "content": prompt}]}
+
+
+def _read_chat(reply: dict[str, Any], expect: str) -> tuple[str, bool]:
+    message = reply["choices"][0]["message"]
+    parts = [message.get(key) or "" for key in ("content", "reasoning", "reasoning_content")]
+    answer = next((part.strip() for part in parts if part.strip()), "")
+    return answer, bool(answer) and expect.casefold() in " ".join(parts).casefold()
+
+
+def _read_embedding(reply: dict[str, Any]) -> tuple[str, bool]:
+    vector = reply["data"][0]["embedding"]
+    return f"a vector of {len(vector)} numbers", all(map(math.isfinite, vector)) and len(set(vector)) > 1
+
+
+def ask(api: Api, node: str, deployment: str, task: str, prompt: str = PROMPT, expect: str = EXPECT) -> Answer:
+    path, body = request(task, deployment, prompt)
+    try:
+        if task == "embedding":
+            answer, sane = _read_embedding(api.call("POST", path, body))
+        else:
+            answer, sane = _read_chat(
+                api.call("POST", path, {**body, "temperature": 0, "max_tokens": MAX_TOKENS}), expect
+            )
+    except (ApiError, LookupError, TypeError) as error:
+        cause = str(error) if isinstance(error, ApiError) else "a reply that is not in OpenAI's form"
+        cure = engine_unit.log_hint(deployment)
+        return Answer(
+            answer="", findings=[finding("no_answer", node, f"{deployment}: {cause}", "an answer", cure=cure)]
+        )
+    expected = "finite numbers, not all alike" if task == "embedding" else f"an answer to {prompt!r} with {expect!r}"
+    wrong = finding("wrong_answer", node, f"{deployment} answered {answer[:200]!r}", expected)
+    return Answer(answer=answer, findings=[] if sane else [wrong])

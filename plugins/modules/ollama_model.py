@@ -1,0 +1,81 @@
+#!/usr/bin/python
+DOCUMENTATION = r"""
+module: ollama_model
+short_description: Have a deployment's Ollama serve its model
+description:
+  - Pulls or imports the model, names it after the deployment, bounds its context and loads it.
+  - Private to this collection's roles; its arguments may change.
+options:
+  name:
+    description: The deployment.
+    type: str
+    required: true
+  port:
+    description: Its port on loopback.
+    type: int
+    required: true
+  source:
+    description: A name to pull, or an absolute path to import.
+    type: str
+    required: true
+  store:
+    description: Ollama's model folder.
+    type: path
+    required: true
+  context:
+    description: Tokens for each request. Defaults to 32768, or the model's maximum if that is less.
+    type: int
+  task:
+    description: Defaults to what the model can do.
+    type: str
+    choices: [chat, embedding]
+  gpu:
+    description: Whether the model must land on the GPU.
+    type: bool
+    default: true
+  timeout:
+    description: The longest silence to accept, in seconds.
+    type: int
+    default: 900
+extends_documentation_fragment:
+  - sparkrig.cluster.findings
+author: The sparkrig maintainers
+"""
+
+from pathlib import Path
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.reporting import REPORTING_ARGUMENTS, run_and_report
+from ..module_utils.serving import ollama
+from ..module_utils.serving.api import Api
+
+ARGUMENTS = {
+    **REPORTING_ARGUMENTS,
+    "name": {"type": "str", "required": True},
+    "port": {"type": "int", "required": True},
+    "source": {"type": "str", "required": True},
+    "store": {"type": "path", "required": True},
+    "context": {"type": "int"},
+    "task": {"type": "str", "choices": ["chat", "embedding"]},
+    "gpu": {"type": "bool", "default": True},
+    "timeout": {"type": "int", "default": 900},
+}
+
+
+def main() -> None:
+    module = AnsibleModule(ARGUMENTS, supports_check_mode=True)
+    params = module.params
+
+    def work(node: str) -> ollama.Served:
+        wanted = {key: params[key] for key in ("name", "source", "context", "task", "gpu")}
+        model = ollama.Model(
+            node=node, api=Api(params["port"], params["timeout"]), store=Path(params["store"]), **wanted
+        )
+        return model.ensure(module.check_mode)
+
+    run_and_report(module, work)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,39 @@
+#!/usr/bin/python
+DOCUMENTATION = r"""
+module: spark_facts
+short_description: Read a node's state in one go
+description:
+  - Sets the facts C(spark) and C(spark_files), from which the plan is made. Needs root.
+  - Private to this collection's roles; its arguments may change.
+options:
+  service_user:
+    description: The service account to look for.
+    type: str
+    required: true
+author: The sparkrig maintainers
+"""
+
+import os
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import managed_files, node_facts
+
+ARGUMENTS = {"service_user": {"type": "str", "required": True}}
+
+
+def main() -> None:
+    module = AnsibleModule(ARGUMENTS, supports_check_mode=True)
+    if os.geteuid() != 0:
+        module.fail_json(
+            msg="sparkrig's roles need root. Set `become: true` on the play, and pass -K for the password."
+        )
+    try:
+        facts = {"spark": node_facts.read(module.params["service_user"]), "spark_files": managed_files.signatures()}
+    except OSError as error:
+        module.fail_json(msg=f"The node could not be read: {error}")
+    module.exit_json(changed=False, ansible_facts=facts)
+
+
+if __name__ == "__main__":
+    main()

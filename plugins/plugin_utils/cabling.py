@@ -1,0 +1,112 @@
+"""Which ports are rails, and which port of one node faces which of another."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from ipaddress import IPv4Interface
+
+from ..module_utils.findings import Finding, finding
+from ..module_utils.node_facts import NodeFacts
+
+
+@dataclass(frozen=True)
+class Port:
+    interface: str
+    device: str
+    cable: int
+
+
+def static_addresses(facts: NodeFacts, interface: str) -> list[IPv4Interface]:
+    addresses = map(IPv4Interface, facts["network"]["interfaces"][interface]["addresses"])
+    return [address for address in addresses if not address.is_link_local]
+
+
+def default_route_interfaces(facts: NodeFacts) -> list[str]:
+    return [route["interface"] for route in facts["network"]["routes"] if route["destination"] == "default"]
+
+
+def _cabled(facts: NodeFacts) -> list[str]:
+    """Every port of a cage that has a carrier: its twin may merely be switched off."""
+    interfaces = facts["network"]["interfaces"]
+    present = [port for port in facts["rdma"] if port["interface"] in interfaces]
+    lit = {port["cage"] for port in present if interfaces[port["interface"]]["carrier"]}
+    uplinks = {port["cage"] for port in present if port["interface"] in default_route_interfaces(facts)}
+    return [port["interface"] for port in present if port["cage"] in lit - uplinks]
+
+
+def _why_none(facts: NodeFacts) -> str:
+    if not facts["rdma"]:
+        return "no RDMA device at all"
+
+    def state(name: str) -> str:
+        interface = facts["network"]["interfaces"].get(name)
+        if not interface or not interface["enabled"]:
+            return f"{name} is switched off (`sudo ip link set {name} up`)"
+        return f"{name} shares a cage with the default route" if interface["carrier"] else f"{name} has no carrier"
+
+    return ", ".join(state(port["interface"]) for port in facts["rdma"])
+
+
+def _objection(facts: NodeFacts, name: str, rdma: bool) -> str:
+    interface = facts["network"]["interfaces"].get(name)
+    if interface is None:
+        return f"no such interface among {', '.join(facts['network']['interfaces'])}"
+    if name in default_route_interfaces(facts):
+        return "it carries the default route"
+    if interface["master"]:
+        return f"it is a member of {interface['master']}"
+    if interface["enabled"] and not interface["carrier"]:
+        return "it has no carrier"
+    if rdma and all(port["interface"] != name for port in facts["rdma"]):
+        return "it has no RDMA device"
+    return ""
+
+
+def _node_ports(node: str, facts: NodeFacts, named: Sequence[str], rdma: bool) -> tuple[list[Port], list[Finding]]:
+    names = named or (_cabled(facts) if rdma else [])
+    if rdma and not names:
+        return [], [finding("no_cable", node, _why_none(facts), "a ConnectX-7 port with a carrier")]
+    found = [
+        finding("rail_unusable", node, objection, "a free, cabled port", rail=name)
+        for name in names
+        if (objection := _objection(facts, name, rdma))
+    ]
+    by_name = {port["interface"]: port for port in facts["rdma"]}
+    cage_of = {name: by_name[name]["cage"] if name in by_name else name for name in names}
+    cages = list(dict.fromkeys(cage_of.values()))
+    return [Port(n, by_name[n]["device"] if n in by_name else "", cages.index(cage_of[n])) for n in names], found
+
+
+def _align(ports: dict[str, list[Port]], facts: Mapping[str, NodeFacts]) -> dict[str, list[Port]]:
+    """Where the owner has addressed the rails, their subnets say which ports face each other."""
+
+    def subnets(node: str) -> list[str]:
+        return [" ".join(str(a.network) for a in static_addresses(facts[node], p.interface)) for p in ports[node]]
+
+    order = subnets(min(ports))
+    if "" in order or len(set(order)) != len(order):
+        return ports
+    return {
+        node: [own[subnets(node).index(subnet)] for subnet in order] if set(subnets(node)) == set(order) else own
+        for node, own in ports.items()
+    }
+
+
+def find_ports(
+    facts: Mapping[str, NodeFacts], named: Mapping[str, Sequence[str]], rdma: bool
+) -> tuple[dict[str, list[Port]], list[Finding]]:
+    """Each node's ports in rail order; none at all if there is a finding."""
+    nothing: dict[str, list[Port]] = {node: [] for node in facts}
+    if len(facts) < 2:
+        return nothing, []
+    ports, found = {}, []
+    for node in sorted(facts):
+        ports[node], problems = _node_ports(node, facts[node], named.get(node, ()), rdma)
+        found += problems
+    if found:
+        return nothing, found
+    seen = "; ".join(f"{node}: {', '.join(p.interface for p in own) or 'none'}" for node, own in ports.items())
+    if len({len(own) for own in ports.values()}) > 1:
+        return nothing, [finding("cabling_unsupported", "", seen, "as many rails on every node")]
+    if rdma and len(ports) > 2 and any(port.cable for own in ports.values() for port in own):
+        return nothing, [finding("cabling_unsupported", "", seen, "two nodes, or one cable from each to a switch")]
+    return _align(ports, facts), []

@@ -1,0 +1,83 @@
+"""A node's settings for NCCL, Gloo, UCX and MPI. docs/fabric.md gives the reason for each."""
+
+import shlex
+from collections.abc import Mapping
+from typing import Any, TypedDict
+
+from ..module_utils.findings import Finding, finding
+from ..module_utils.node_facts import NodeFacts
+from . import values
+from .plan import Plan
+from .settings import bad_setting
+from .values import BadValueError
+
+INTERFACE_VARIABLES = (
+    "NCCL_SOCKET_IFNAME",
+    "GLOO_SOCKET_IFNAME",
+    "TP_SOCKET_IFNAME",
+    "UCX_NET_DEVICES",
+    "OMPI_MCA_btl_tcp_if_include",
+    "OMPI_MCA_oob_tcp_if_include",
+)
+# Only INFO names the transport, and an engine's log must prove it.
+ENGINE_LOGGING = {"NCCL_DEBUG": "INFO", "NCCL_DEBUG_SUBSYS": "INIT,NET"}
+
+
+class NcclFiles(TypedDict):
+    engines: str
+    shells: str
+    nccl_conf: str
+    findings: list[Finding]
+
+
+def variables(plan: Plan, node: str) -> dict[str, str]:
+    if len(plan["nodes"]) < 2:
+        return {}
+    rails = plan["nodes"][node]["rails"]
+    bootstrap = rails[0] if rails else plan["nodes"][node]["management"]
+    chosen = dict.fromkeys(INTERFACE_VARIABLES, bootstrap["interface"])
+    chosen |= {"NCCL_NET": "IB" if plan["rdma"] else "Socket", "NCCL_NET_PLUGIN": "none"}
+    if plan["rdma"]:
+        # Without the "=", NCCL matches by prefix.
+        chosen["NCCL_IB_HCA"] = "=" + ",".join(rail["device"] for rail in rails)
+        if plan["gid_index"] is not None:
+            chosen["NCCL_IB_GID_INDEX"] = str(plan["gid_index"])
+    return chosen
+
+
+def _extra(raw: Any) -> dict[str, str]:
+    extra = values.environment(raw)
+    if "NCCL_IB_GID_INDEX" in extra:
+        cure = "Use sparkrig_gid_index, which the gate verifies; better, leave it unset."
+        raise BadValueError("NCCL_IB_GID_INDEX", "no pin here", cure)
+    for name, value in extra.items():
+        if "\n" in value or "\r" in value:
+            raise BadValueError(f"a line break in {name}", "one line")
+    return extra
+
+
+def _conflicts(node: str, owner: Mapping[str, str], ours: Mapping[str, str]) -> list[Finding]:
+    harmless = {"NCCL_IB_DISABLE": "0", "NCCL_IB_GID_INDEX": "-1"} if ours.get("NCCL_NET") == "IB" else {}
+    wanted = {**harmless, **ours}
+    return [
+        finding(
+            "nccl_conf_conflict", node, f"{name}={value}", f"{name}={ours[name]}" if name in ours else "it is unset"
+        )
+        for name, value in owner.items()
+        if value != wanted.get(name, value)
+    ]
+
+
+def files(facts: NodeFacts, node: str, plan: Plan, extra: Any) -> NcclFiles:
+    try:
+        chosen = variables(plan, node) | _extra(extra)
+    except BadValueError as error:
+        return NcclFiles(
+            engines="", shells="", nccl_conf="", findings=[bad_setting("nccl_extra_variables", error, node)]
+        )
+    return NcclFiles(
+        engines="".join(f"{name}={value}\n" for name, value in (ENGINE_LOGGING | chosen).items()),
+        shells="".join(f"export {name}={shlex.quote(value)}\n" for name, value in chosen.items()),
+        nccl_conf="".join(f"{name}={value}\n" for name, value in chosen.items() if name.startswith("NCCL_")),
+        findings=_conflicts(node, facts["system"]["owner_nccl_settings"], chosen),
+    )

@@ -1,0 +1,67 @@
+"""Everything that can be known to be wrong before anything changes."""
+
+from collections.abc import Mapping, Sequence
+from itertools import permutations
+
+from ..module_utils.findings import Finding, finding
+from ..module_utils.host import gpu, system
+from ..module_utils.node_facts import NodeFacts
+from . import docker
+from .plan import Plan
+
+
+def _system(node: str, facts: system.System, systems: Sequence[str], architectures: Sequence[str]) -> list[Finding]:
+    if facts["name"] in systems and facts["architecture"] in architectures:
+        return []
+    expected = f"{' or '.join(systems)} on {' or '.join(architectures)}"
+    return [finding("unsupported_system", node, f"{facts['name']} on {facts['architecture']}", expected)]
+
+
+def _disk(node: str, facts: system.System, min_free_gib: float) -> list[Finding]:
+    return [
+        finding("disk_low", node, f"{free / system.GIB:.1f} GiB free for {path}", f"at least {min_free_gib:g} GiB")
+        for path, free in facts["free_bytes"].items()
+        if free < min_free_gib * system.GIB
+    ]
+
+
+def _drivers(facts: Mapping[str, NodeFacts]) -> list[Finding]:
+    drivers = {node: facts[node]["gpu"]["gpus"][0]["driver"] for node in sorted(facts) if facts[node]["gpu"]["gpus"]}
+    if len(set(drivers.values())) < 2:
+        return []
+    measured = ", ".join(f"{driver} on {node}" for node, driver in drivers.items())
+    return [finding("driver_mismatch", "", measured, "one version")]
+
+
+def _clocks(facts: Mapping[str, NodeFacts], max_skew: float) -> list[Finding]:
+    """Each lead is known only within bounds, so a slow login is never taken for a wrong clock."""
+    leads = {node: facts[node]["clock"]["lead"] for node in facts}
+    gaps = [(leads[ahead][0] - leads[behind][1], ahead, behind) for ahead, behind in permutations(leads, 2)]
+    gap, ahead, behind = max(gaps, default=(0.0, "", ""))
+    if gap <= max_skew:
+        return []
+    return [finding("clock_skew", ahead, f"at least {gap:.1f} s ahead of {behind}", f"within {max_skew:g} s")]
+
+
+def problems(
+    plan: Plan,
+    facts: Mapping[str, NodeFacts],
+    *,
+    systems: Sequence[str],
+    architectures: Sequence[str],
+    driver_branch: int,
+    min_free_gib: float,
+    max_clock_skew: float,
+    docker_log_rotation: bool,
+) -> list[Finding]:
+    found = list(plan["findings"]["serving"])
+    for node in sorted(facts):
+        host = facts[node]["system"]
+        found += _system(node, host, systems, architectures) + _disk(node, host, min_free_gib)
+        if plan["gpu"]:
+            found += gpu.judge(node, facts[node]["gpu"], driver_branch)
+        if plan["rdma"] and len(facts) > 1:
+            found += system.judge_kho(node, host["kernel"], host["memory_kib"])
+        found += docker.changes(facts[node], node, plan, docker_log_rotation)["findings"]
+    found += _drivers(facts) if plan["gpu"] else []
+    return found + _clocks(facts, max_clock_skew) + plan["findings"]["cabling"] + plan["findings"]["rail_changes"]

@@ -1,0 +1,78 @@
+"""What must change on a node for its rails to be as planned, and whom that would disturb."""
+
+from collections.abc import Sequence
+from typing import TypedDict
+
+from ..module_utils.fabric import netplan
+from ..module_utils.fabric.netplan import OwnerFile, RailSettings
+from ..module_utils.findings import Finding, finding
+from ..module_utils.node_facts import NodeFacts
+from .cabling import static_addresses
+
+
+class RailChange(TypedDict):
+    needed: bool
+    rails: list[RailSettings]
+    set_aside: list[str]
+
+
+def _in_force(facts: NodeFacts, rail: RailSettings) -> bool:
+    live = facts["network"]["interfaces"][rail["interface"]]
+    return (live["addresses"], live["mtu"]) == ([rail["cidr"]], rail["mtu"])
+
+
+def _owner_keeps(rail: RailSettings, files: Sequence[OwnerFile]) -> bool:
+    return any(rail["interface"] in file["interfaces"] and rail["cidr"] in file["addresses"] for file in files)
+
+
+def _shared_files(node: str, facts: NodeFacts, rivals: Sequence[OwnerFile], names: set[str]) -> list[Finding]:
+    """A file may also name the empty cage, as NVIDIA's does, but no port that is in use."""
+    interfaces = facts["network"]["interfaces"]
+    idle = {p["interface"] for p in facts["rdma"] if not interfaces.get(p["interface"], {"carrier": False})["carrier"]}
+    return [
+        finding("netplan_file_shared", node, f"{file['path']} names {', '.join(file['interfaces'])}", "rails only")
+        for file in rivals
+        if file["reaches_further"] or set(file["interfaces"]) - names - idle
+    ]
+
+
+def _disturbances(node: str, facts: NodeFacts, rail: RailSettings, ssh_address: str, take_over: bool) -> list[Finding]:
+    name = rail["interface"]
+    live = static_addresses(facts, name)
+    lost = [address for address in live if str(address) != rail["cidr"]]
+    if ssh_address in (str(address.ip) for address in lost):
+        return [finding("rail_carries_ssh", node, f"{ssh_address} would become {rail['cidr']}", "it stays", rail=name)]
+    users = {user for address in live for user in facts["network"]["users"].get(str(address.ip), ())}
+    users.update(*(port["users"] for port in facts["rdma"] if port["interface"] == name))
+    harms = [f"{', '.join(map(str, lost))} would be replaced by {rail['cidr']}"] if lost else []
+    if users:
+        harms.append(f"the link would drop for a moment under {', '.join(sorted(users))}")
+    if harms and not take_over:
+        return [finding("rail_change_disturbs", node, "; ".join(harms), "the owner's consent", rail=name)]
+    return []
+
+
+def decide(
+    node: str, facts: NodeFacts, rails: Sequence[RailSettings], ssh_address: str, take_over: bool
+) -> tuple[RailChange, list[Finding]]:
+    names = {rail["interface"] for rail in rails}
+    state = facts["netplan"]
+    owner_files = [file for file in state["owner_files"] if names & set(file["interfaces"])]
+    # NetworkManager's own profiles need not go: ours outrank them.
+    rivals = [file for file in owner_files if file["path"].endswith(".yaml")]
+    if state["ours"]:
+        stored = state["ours"] == netplan.render(rails) and not rivals and not state["unconfirmed"]
+    else:
+        stored = all(_owner_keeps(rail, owner_files) for rail in rails)
+    if not rails or (stored and all(_in_force(facts, rail) for rail in rails)):
+        return RailChange(needed=False, rails=list(rails), set_aside=[]), []
+    found = _shared_files(node, facts, rivals, names)
+    if (
+        not facts["units"]["NetworkManager.service"]["active"]
+        or "netplan.io" not in facts["packages"]["installed"].split()
+    ):
+        found.append(finding("network_manager_missing", node, "one is missing or stopped", "both, as DGX OS has them"))
+    for rail in rails:
+        if not (state["ours"] and _in_force(facts, rail) and not rivals):
+            found += _disturbances(node, facts, rail, ssh_address, take_over)
+    return RailChange(needed=True, rails=list(rails), set_aside=[file["path"] for file in rivals]), found

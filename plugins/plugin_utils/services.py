@@ -1,0 +1,120 @@
+"""Turns deployments into the systemd services of one node."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict
+
+from ..module_utils import records
+from ..module_utils.host.units import SPEC_VARIABLE
+from ..module_utils.node_facts import NodeFacts
+from ..module_utils.serving import engine_unit
+from . import base_os, placement, values
+from .engines import ENGINES
+from .engines.base import Deployment
+from .plan import Plan
+
+ENVIRONMENT_FOLDER = "/etc/sparkrig/deployments"
+
+
+class Footprint(TypedDict):
+    name: str
+    unit: str
+    unit_path: str
+    environment_path: str
+    record_path: str
+
+
+class Service(Footprint):
+    deployment: Deployment
+    exec_start: str
+    environment: dict[str, str]
+    record: str
+    spec: str
+
+
+def footprint(name: str) -> Footprint:
+    unit = engine_unit.name_of(name)
+    return Footprint(
+        name=name,
+        unit=unit,
+        unit_path=f"/etc/systemd/system/{unit}",
+        environment_path=f"{ENVIRONMENT_FOLDER}/{name}.env",
+        record_path=records.path_of(placement.record_name(name)),
+    )
+
+
+def quote_command(command: Sequence[str]) -> str:
+    """ExecStart expands % and $ even inside quotes."""
+    return " ".join(json.dumps(word, ensure_ascii=False).replace("%", "%%").replace("$", "$$") for word in command)
+
+
+def _own_environment(declared: Mapping[Any, Any], name: str) -> dict[str, str]:
+    declaration = next(value for key, value in declared.items() if str(key) == name)
+    return values.environment(declaration.get("env") or {})
+
+
+def environment_file(service: Service, declared: Mapping[Any, Any]) -> str:
+    """Made apart from the service, which is shown in logs, because a deployment's env may hold secrets."""
+    variables = service["environment"] | _own_environment(declared, service["name"]) | {SPEC_VARIABLE: service["spec"]}
+    escaped = {name: re.sub(r'(["\\`$])', r"\\\1", value) for name, value in variables.items()}
+    return "".join(f'{name}="{value}"\n' for name, value in escaped.items())
+
+
+def _here(plan: Plan, node: str) -> list[Deployment]:
+    return [d for d in plan["deployments"] if node in d["nodes"] and d["state"] != "absent"]
+
+
+def of_engine(plan: Plan, node: str, engine: str, settings: Mapping[str, Any], declared: Any) -> list[Service]:
+    services = []
+    for deployment in (deployment for deployment in _here(plan, node) if deployment["engine"] == engine):
+        launch = ENGINES[engine].launch(deployment, settings)
+        inputs = json.dumps([launch, _own_environment(declared, deployment["name"])], sort_keys=True)
+        services.append(
+            Service(
+                **footprint(deployment["name"]),
+                deployment=deployment,
+                exec_start=quote_command(launch["command"]),
+                environment=launch["environment"],
+                record=records.text_of({"engine": engine, "port": deployment["port"]}),
+                spec=hashlib.sha256(inputs.encode()).hexdigest()[:16],
+            )
+        )
+    return services
+
+
+def engine_prepared(facts: NodeFacts, release: str, services: Sequence[Service]) -> bool:
+    """Services that run as specified show that their account and folders are in place."""
+    running = {name: unit["spec"] for name, unit in facts["units"].items() if unit["active"]}
+    started = (service for service in services if service["deployment"]["state"] == "started")
+    in_step = all(running.get(service["unit"]) == service["spec"] for service in started)
+    return in_step and release in facts["system"]["releases"] and base_os.service_account_ready(facts)
+
+
+def unit_actions(
+    services: Sequence[Service], facts: NodeFacts, written: Sequence[Mapping[str, Any]]
+) -> list[dict[str, Any]]:
+    """The running process names the spec it started with, so a restart lost to an interrupted run is made up."""
+    rewritten = {result["item"]["name"] for result in written if result.get("changed")}
+    actions = []
+    for service in services:
+        unit = facts["units"].get(service["unit"])
+        active, enabled = (unit["active"], unit["enabled"]) if unit else (False, False)
+        stale = service["name"] in rewritten or not unit or unit["spec"] != service["spec"]
+        if service["deployment"]["state"] == "stopped":
+            state = "stopped" if active or enabled else ""
+        else:
+            state = "restarted" if stale else "" if active and enabled else "started"
+        if state:
+            actions.append({"unit": service["unit"], "state": state, "exists": bool(unit)})
+    return actions
+
+
+def leftovers(plan: Plan, node: str, facts: NodeFacts, engine: str = "") -> list[Footprint]:
+    """Deployments that are on the node and should not be. For one engine, only those that are still declared."""
+    units = (unit for unit in facts["units"] if unit.startswith(engine_unit.PREFIX))
+    present = {unit.removeprefix(engine_unit.PREFIX).removesuffix(".service") for unit in units}
+    if engine:
+        present &= {deployment["name"] for deployment in plan["deployments"] if deployment["engine"] == engine}
+    return [footprint(name) for name in sorted(present - {deployment["name"] for deployment in _here(plan, node)})]

@@ -1,0 +1,65 @@
+"""Reads single values of an inventory, as people type them."""
+
+import difflib
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+_ENVIRONMENT_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+
+
+class BadValueError(ValueError):
+    def __init__(self, measured: str, expected: str, cure: str = "") -> None:
+        super().__init__(f"{measured}; expected {expected}")
+        self.measured, self.expected, self.cure = measured, expected, cure
+
+
+def suggestion(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
+    close = difflib.get_close_matches(word, list(known), n=1, cutoff=cutoff)
+    return f"Did you mean {close[0]}?" if close else ""
+
+
+def whole_number(value: Any, low: int, high: int) -> int:
+    if not re.fullmatch(r"[0-9]{1,12}", str(value).strip()) or not low <= int(value) <= high:
+        raise BadValueError(repr(value), f"a whole number from {low} to {high}")
+    return int(value)
+
+
+def flag(value: Any) -> bool:
+    word = str(value).strip().lower()
+    if word not in ("true", "yes", "on", "y", "t", "1", "false", "no", "off", "n", "f", "0"):
+        raise BadValueError(repr(value), "true or false")
+    return word in ("true", "yes", "on", "y", "t", "1")
+
+
+def text(value: Any) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise BadValueError(repr(value), "some text")
+    return value.strip()
+
+
+def choice(value: Any, choices: Sequence[str]) -> str:
+    word = str(value).strip().lower().replace("-", "_")
+    if word not in choices:
+        raise BadValueError(repr(value), f"one of {', '.join(choices)}", suggestion(word, choices))
+    return word
+
+
+def words(value: Any) -> list[str]:
+    """A list, or one string with commas, as an INI inventory or -e gives it."""
+    items = value.split(",") if isinstance(value, str) else [] if value is None else value
+    if not isinstance(items, list) or any(isinstance(item, dict | list) for item in items):
+        raise BadValueError(repr(value), "a list of names")
+    return list(dict.fromkeys(str(item).strip() for item in items if str(item).strip()))
+
+
+def environment(value: Any) -> dict[str, str]:
+    """The values may be secrets, so no message quotes them."""
+    if not isinstance(value, dict):
+        raise BadValueError(f"a {type(value).__name__}", "a mapping of variable names to values")
+    for name, content in value.items():
+        if not _ENVIRONMENT_NAME.fullmatch(str(name)):
+            raise BadValueError(f"the name {str(name).partition('=')[0]!r}", "letters, digits and underscores")
+        if not isinstance(content, str | int | float) or "\0" in str(content):
+            raise BadValueError(f"a {type(content).__name__} for {name}", "text or a number")
+    return {name: str(item).lower() if isinstance(item, bool) else str(item) for name, item in value.items()}

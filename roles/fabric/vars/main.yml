@@ -1,0 +1,2 @@
+---
+__fabric_change: "{{ __sparkrig_plan.nodes[inventory_hostname].rail_change }}"

@@ -1,0 +1,3 @@
+---
+# meta/argument_specs.yml describes each variable.
+nccl_extra_variables: {}

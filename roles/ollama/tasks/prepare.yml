@@ -1,0 +1,48 @@
+---
+- name: Check the release settings
+  ansible.builtin.assert:
+    that:
+      - ollama_version is match('^[0-9]+[.][0-9]+[.][0-9]+(-rc[0-9]+)?$')
+      - ollama_checksum is match('^((sha256:)?[0-9a-fA-F]{64})?$')
+    fail_msg: ollama_version must look like 0.24.0, and ollama_checksum must be empty or 64 hexadecimal digits.
+    quiet: true
+
+- name: Install what unpacks and reaches Ollama
+  ansible.builtin.include_role:
+    name: sparkrig.cluster.sparkrig
+    tasks_from: install_packages
+  vars:
+    __sparkrig_packages: "{{ ['curl', 'zstd'] | sparkrig.cluster.missing_packages(ansible_facts['spark']) }}"
+  when: __sparkrig_packages | length > 0
+
+- name: Make the service account
+  ansible.builtin.include_role:
+    name: sparkrig.cluster.sparkrig
+    tasks_from: service_account
+  when: not ansible_facts['spark'] | sparkrig.cluster.service_account_ready
+
+- name: Look for the model store
+  ansible.builtin.stat:
+    path: "{{ ollama_store }}"
+    follow: true
+  register: __ollama_store
+
+- name: Refuse a store that belongs to someone else
+  ansible.builtin.assert:
+    that: not __ollama_store.stat.exists or __ollama_store.stat.pw_name | default('') == sparkrig_service_user
+    fail_msg: >-
+      {{ ollama_store }} exists and does not belong to {{ sparkrig_service_user }}.
+      Set ollama_store to a folder that does not exist yet, or hand this one over with chown -R.
+    quiet: true
+
+- name: Make the model store
+  ansible.builtin.file:
+    path: "{{ ollama_store }}"
+    state: directory
+    owner: "{{ sparkrig_service_user }}"
+    mode: "0755"
+  when: not __ollama_store.stat.exists
+
+- name: Install the release
+  ansible.builtin.include_tasks: release.yml
+  when: ('ollama/' ~ ollama_version) not in ansible_facts['spark'].system.releases

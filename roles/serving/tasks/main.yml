@@ -1,0 +1,11 @@
+---
+- name: Stop on a deployment that cannot be served
+  sparkrig.cluster.report:
+    findings: "{{ __sparkrig_plan.findings.serving }}"
+  run_once: true
+
+- name: Remove deployments that no longer belong here
+  ansible.builtin.include_tasks: remove.yml
+  vars:
+    __serving_leftovers: "{{ __sparkrig_plan | sparkrig.cluster.leftover_services(inventory_hostname, ansible_facts['spark']) }}"
+  when: __serving_leftovers | length > 0

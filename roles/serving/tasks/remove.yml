@@ -1,0 +1,27 @@
+---
+# Takes __serving_leftovers. Their weights stay.
+- name: Stop the services
+  ansible.builtin.systemd_service:
+    name: "{{ item.unit }}"
+    state: stopped
+    enabled: false
+  loop: "{{ __serving_leftovers }}"
+  loop_control:
+    label: "{{ item.name }}"
+
+- name: Remove their files
+  sparkrig.cluster.managed_file:
+    path: "{{ item.0[item.1] }}"
+    state: absent
+  loop: "{{ __serving_leftovers | product(['record_path', 'environment_path', 'unit_path']) }}"
+  loop_control:
+    label: "{{ item.0[item.1] }}"
+
+- name: Have systemd forget them
+  ansible.builtin.systemd_service:
+    daemon_reload: true
+
+- name: Read the node again
+  ansible.builtin.include_role:
+    name: sparkrig.cluster.sparkrig
+    tasks_from: read

@@ -1,0 +1,37 @@
+---
+# Takes __sparkrig_packages, the missing ones.
+# On a bare node apt cannot foretell anything, since --check leaves its package lists empty.
+- name: Name the packages that would be installed
+  ansible.builtin.debug:
+    msg: Would install {{ __sparkrig_packages | join(', ') }}
+  changed_when: true
+  when: ansible_check_mode
+
+- name: Install
+  when: not ansible_check_mode
+  block:
+    # One stale source of the owner's must not stop packages from the others.
+    - name: Refresh the package lists
+      ansible.builtin.apt:
+        update_cache: true
+        update_cache_retries: 3
+        lock_timeout: "{{ sparkrig_apt_lock_timeout }}"
+      register: __sparkrig_apt_update
+      changed_when: false
+      failed_when: false
+
+    - name: Say if that failed
+      sparkrig.cluster.report:
+        findings: "{{ __sparkrig_apt_update | sparkrig.cluster.apt_update_findings(inventory_hostname) }}"
+
+    - name: Install packages, waiting for the dpkg lock
+      ansible.builtin.apt:
+        name: "{{ __sparkrig_packages }}"
+        lock_timeout: "{{ sparkrig_apt_lock_timeout }}"
+        fail_on_autoremove: true
+      environment:
+        # Ubuntu's needrestart would restart the owner's services.
+        NEEDRESTART_SUSPEND: "1"
+
+    - name: Read the node again
+      ansible.builtin.import_tasks: read.yml

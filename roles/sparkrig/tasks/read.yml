@@ -1,0 +1,4 @@
+---
+- name: Read the node
+  sparkrig.cluster.spark_facts:
+    service_user: "{{ sparkrig_service_user }}"
