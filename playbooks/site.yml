@@ -21,5 +21,5 @@
   tasks:
     - name: Say what is served
       sparkrig.cluster.summary:
-      run_once: true # noqa: run-once[task]
+      run_once: true
       tags: [ollama]

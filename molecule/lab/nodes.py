@@ -4,6 +4,8 @@ import hashlib
 import shutil
 import subprocess
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -82,6 +84,16 @@ class Lab:
                 podman("rm", "--force", "--volumes", "--time=0", container)
         shutil.rmtree(self.folder, ignore_errors=True)
 
+    @contextmanager
+    def fresh(self) -> Iterator["Lab"]:
+        """Bare nodes, removed afterwards."""
+        self.down()
+        try:
+            self.up()
+            yield self
+        finally:
+            self.down()
+
     def _start(self, node: str, image: str) -> None:
         packages = CACHE / "apt" / f"{self.name}-{node}"
         packages.mkdir(parents=True, exist_ok=True)
@@ -143,5 +155,5 @@ class Lab:
         }
         hosts = {node: {"ansible_host": address} for node, address in addresses.items()}
         (self.inventory / "hosts.yml").write_text(yaml.safe_dump({"sparks": {"hosts": hosts, "vars": values}}))
-        (self.inventory / "lab.yml").symlink_to(CHECKOUT / "molecule/lab/inventory.yml")
-        (self.inventory / "scenario.yml").symlink_to(CHECKOUT / "molecule" / self.scenario.name / "inventory.yml")
+        for layer in ("lab", self.scenario.name):
+            (self.inventory / f"{layer}.yml").symlink_to(CHECKOUT / "molecule" / layer / "inventory" / f"{layer}.yml")

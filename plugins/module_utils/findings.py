@@ -66,5 +66,10 @@ def describe(found: Finding) -> str:
     )
 
 
+def as_warning(found: Finding) -> str:
+    """Ansible puts the word in front itself."""
+    return describe(found).removeprefix("WARNING ")
+
+
 def describe_all(findings: Iterable[Finding]) -> str:
     return "\n".join(map(describe, findings))

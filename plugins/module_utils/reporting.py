@@ -4,7 +4,7 @@ import socket
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .findings import FindingError, describe, describe_all, faults
+from .findings import FindingError, as_warning, describe_all, faults
 
 REPORTING_ARGUMENTS: dict[str, dict[str, Any]] = {
     "node": {"type": "str"},
@@ -21,7 +21,7 @@ def run_and_report(module: Any, work: Callable[[str], Mapping[str, Any]]) -> Non
     if module.params["fail_on_fault"]:
         for found in result["findings"]:
             if found["severity"] == "warning":
-                module.warn(describe(found))
+                module.warn(as_warning(found))
         if faults(result["findings"]):
-            module.fail_json(msg=describe_all(faults(result["findings"])), **result)
+            module.fail_json(msg="\n" + describe_all(faults(result["findings"])), **result)
     module.exit_json(**result)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..module_utils.findings import Finding, describe, describe_all, faults
+from ..module_utils.findings import Finding, as_warning, describe_all, faults
 
 # Set by sparkrig.Cluster. Plain ansible-playbook would print the data beside the text that already says it.
 STRUCTURED = "__sparkrig_structured"
@@ -12,7 +12,7 @@ STRUCTURED = "__sparkrig_structured"
 def conclude(task_vars: Mapping[str, Any], findings: Sequence[Finding], text: str = "", **data: Any) -> dict[str, Any]:
     """A task result that shows `text`, warns of warnings and waivers, and fails on faults."""
     result: dict[str, Any] = {"changed": False}
-    if cautions := [describe(found) for found in findings if found["severity"] != "fault"]:
+    if cautions := [as_warning(found) for found in findings if found["severity"] != "fault"]:
         result["warnings"] = cautions
     if faults(findings):
         result |= {"failed": True, "msg": "\n" + "\n".join(filter(None, (text, describe_all(faults(findings)))))}

@@ -51,13 +51,20 @@ class Api:
         with self._response(method, path, body) as response:
             return dict(json.loads(response.read() or b"{}") or {})
 
-    def follow(self, path: str, body: Mapping[str, Any]) -> None:
-        """Read a stream of progress lines to its end. Errors arrive inside it, after a status of 200."""
-        last: dict[str, Any] = {}
+    def stream(self, path: str, body: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+        """JSON lines or server-sent events. Errors arrive inside the stream, after a status of 200."""
         with self._response("POST", path, body) as response:
-            for line in response:
-                last = json.loads(line)
-                if "error" in last:
-                    raise ApiError(_message(line))
-        if last.get("status") != "success":
-            raise ApiError(f"{path} ended before it was done, at {last.get('status', 'the start')!r}")
+            for line in (line.removeprefix(b"data:").strip() for line in response):
+                if line.startswith(b"{"):
+                    event = json.loads(line)
+                    if "error" in event:
+                        raise ApiError(_message(line))
+                    yield event
+
+    def follow(self, path: str, body: Mapping[str, Any]) -> None:
+        """Read a stream of progress lines to its end."""
+        status = "the start"
+        for event in self.stream(path, body):
+            status = event.get("status", status)
+        if status != "success":
+            raise ApiError(f"{path} ended before it was done, at {status!r}")

@@ -1,6 +1,7 @@
 """Readiness is a sane answer to a real request. A health route stays green over a hung or garbled engine."""
 
 import math
+from collections.abc import Iterable
 from typing import Any, TypedDict
 
 from ..findings import Finding, finding
@@ -24,11 +25,15 @@ def request(task: str, model: str, prompt: str) -> tuple[str, dict[str, Any]]:
     return "/v1/chat/completions", {"model": model, "messages": [{"role": "user", "content": prompt}]}
 
 
-def _read_chat(reply: dict[str, Any], expect: str) -> tuple[str, bool]:
-    message = reply["choices"][0]["message"]
-    parts = [message.get(key) or "" for key in ("content", "reasoning", "reasoning_content")]
-    answer = next((part.strip() for part in parts if part.strip()), "")
-    return answer, bool(answer) and expect.casefold() in " ".join(parts).casefold()
+def _read_chat(events: Iterable[dict[str, Any]], expect: str) -> tuple[str, bool]:
+    """Stops at the expected text, so that a slow or talkative model does not hold up the run."""
+    answer = ""
+    for event in events:
+        for choice in event["choices"]:
+            answer += "".join(choice["delta"].get(key) or "" for key in ("reasoning", "reasoning_content", "content"))
+        if answer.strip() and expect.casefold() in answer.casefold():
+            return answer.strip(), True
+    return answer.strip(), False
 
 
 def _read_embedding(reply: dict[str, Any]) -> tuple[str, bool]:
@@ -42,9 +47,8 @@ def ask(api: Api, node: str, deployment: str, task: str, prompt: str = PROMPT, e
         if task == "embedding":
             answer, sane = _read_embedding(api.call("POST", path, body))
         else:
-            answer, sane = _read_chat(
-                api.call("POST", path, {**body, "temperature": 0, "max_tokens": MAX_TOKENS}), expect
-            )
+            body |= {"temperature": 0, "max_tokens": MAX_TOKENS, "stream": True}
+            answer, sane = _read_chat(api.stream(path, body), expect)
     except (ApiError, LookupError, TypeError) as error:
         cause = str(error) if isinstance(error, ApiError) else "a reply that is not in OpenAI's form"
         cure = engine_unit.log_hint(deployment)

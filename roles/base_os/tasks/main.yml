@@ -4,8 +4,8 @@
     name: sparkrig.cluster.sparkrig
     tasks_from: install_packages
   vars:
-    __sparkrig_packages: "{{ __base_os.packages }}"
-  when: __base_os.packages | length > 0
+    __sparkrig_packages: "{{ __base_os_changes.packages }}"
+  when: __base_os_changes.packages | length > 0
 
 - name: Make the service account
   ansible.builtin.include_role:
@@ -15,15 +15,15 @@
 
 - name: Start time sync
   ansible.builtin.systemd_service:
-    name: "{{ __base_os.time_unit_to_start }}"
+    name: "{{ __base_os_changes.time_unit_to_start }}"
     state: started
     enabled: true
     masked: false
-  when: __base_os.time_unit_to_start != ''
+  when: __base_os_changes.time_unit_to_start != ''
 
 - name: Say if time sync does not run
   sparkrig.cluster.report:
-    findings: "{{ __base_os.findings }}"
+    findings: "{{ __base_os_changes.findings }}"
 
 - name: Keep shared memory when a user's last login ends
   sparkrig.cluster.managed_file:
@@ -43,7 +43,7 @@
 
 - name: Set the boot target and the holds
   ansible.builtin.include_tasks: options.yml
-  when: __base_os.boot_target_to_set != '' or __base_os.selections | length > 0 or __base_os.record_outdated
+  when: __base_os_changes.boot_target_to_set != '' or __base_os_changes.selections | length > 0 or __base_os_changes.record_outdated
 
 - name: Set the GPU clock cap
   ansible.builtin.include_tasks: gpu_clock.yml

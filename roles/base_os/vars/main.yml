@@ -1,5 +1,5 @@
 ---
-__base_os: >-
+__base_os_changes: >-
   {{ ansible_facts['spark'] | sparkrig.cluster.base_os_changes(
        inventory_hostname,
        packages=base_os_packages + base_os_extra_packages,

@@ -1,2 +1,2 @@
 ---
-__nccl: "{{ ansible_facts['spark'] | sparkrig.cluster.nccl_files(inventory_hostname, __sparkrig_plan, nccl_extra_variables) }}"
+__nccl_files: "{{ ansible_facts['spark'] | sparkrig.cluster.nccl_files(inventory_hostname, __sparkrig_plan, nccl_extra_variables) }}"

@@ -9,3 +9,5 @@ sparks:
       chat:
         engine: ollama
         model: /srv/lab/models/SmolLM2-135M-Instruct
+        # The nodes share a few cores, where threads that spin while they wait starve each other.
+        env: {OMP_WAIT_POLICY: PASSIVE}

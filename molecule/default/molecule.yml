@@ -1,0 +1,4 @@
+---
+# The rest is in .config/molecule/config.yml.
+scenario:
+  name: default

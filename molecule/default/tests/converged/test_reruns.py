@@ -1,0 +1,54 @@
+import re
+
+import pytest
+import yaml
+
+from lab.checks import ROLES, each_role_alone
+
+UNIT = "sparkrig-deployment-chat.service"
+
+
+def test_each_role_runs_alone_from_another_playbook(playbook, tmp_path):
+    plays = tmp_path / "mine.yml"
+    plays.write_text(yaml.safe_dump(each_role_alone()))
+
+    run = playbook(plays)
+
+    assert run.returncode == 0, run.stdout
+    assert re.findall(r"changed=(\d+)", run.stdout) == ["0", "0"]
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_a_tag_runs_its_role_and_no_other(cluster, role):
+    steps = []
+
+    result = cluster().up(tags=role, on_progress=steps.append)
+
+    assert result.ok, result
+    ran = {step.role for step in steps if not step.task.startswith("Validating")} - {"", "sparkrig"}
+    assert ran == ({"ollama", "serving"} if role == "ollama" else {role})
+
+
+def test_drift_is_foretold_then_repaired_and_limit_spares_the_peer(cluster, nodes):
+    a, b = nodes.values()
+    for host in (a, b):
+        host.check_output("echo NCCL_NET=wrong > /etc/sparkrig/nccl.env")
+    a.check_output(f"dpkg --remove htop && systemctl disable --now {UNIT} && ip address flush dev wire0")
+    a.check_output("sed -i /rail0/d /etc/hosts && chmod 666 /etc/profile.d/sparkrig-nccl.sh")
+    # Someone else holds the dpkg lock while the run wants it.
+    hold = "import fcntl, time; f = open('/var/lib/dpkg/lock-frontend', 'w'); fcntl.lockf(f, fcntl.LOCK_EX); time.sleep(20)"
+
+    foretold = cluster().up(limit="spark-a", check=True)
+    assert not a.exists("htop")
+    a.check_output("systemd-run --unit=lock-holder --collect python3 -c %s", hold)
+    limited = cluster().up(limit="spark-a")
+
+    assert (foretold.ok, limited.ok) == (True, True), limited
+    assert foretold.changed["spark-a"] >= limited.changed["spark-a"] == 5
+    assert a.exists("htop")
+    assert a.service(UNIT).is_enabled
+    assert "192.168.100.10" in a.interface("wire0").addresses
+    assert a.file("/etc/hosts").contains("spark-b-rail0")
+    assert a.file("/etc/profile.d/sparkrig-nccl.sh").mode == 0o644
+    assert b.file("/etc/sparkrig/nccl.env").contains("wrong")
+    assert cluster().up().changed == {"spark-a": 0, "spark-b": 1}

@@ -1,0 +1,141 @@
+import json
+import subprocess
+
+import pytest
+import yaml
+
+from lab.checks import faults_of
+from lab.machine import CHECKOUT
+
+STORE = "/var/lib/sparkrig/ollama"
+PULLED = "localhost:5443/lab/smol:135m"
+SECRET = "s3cret \"quoted\" 'single' $HOME %h \\n `id` {{ 1 + 1 }}\nsecond line"
+
+
+@pytest.fixture
+def chat():
+    inventory = yaml.safe_load((CHECKOUT / "molecule/lab/inventory/lab.yml").read_text())
+    return inventory["sparks"]["vars"]["sparkrig_deployments"]["chat"]
+
+
+@pytest.fixture
+def registry(lab, nodes, undo):
+    host = nodes["spark-a"]
+    standin = CHECKOUT / "molecule/lab/standins/ollama_registry.py"
+    subprocess.run(["scp", "-q", "-F", lab.ssh_config, standin, "root@spark-a:/tmp/"], check=True)
+    certificate = "/usr/local/share/ca-certificates/registry.crt"
+    host.check_output(
+        f"openssl req -x509 -newkey rsa:2048 -nodes -keyout /tmp/registry.key -out {certificate} -subj /CN=localhost"
+        " -addext subjectAltName=DNS:localhost && update-ca-certificates"
+        # A store of its own, in which the model differs by one byte, so that the pull has something to download.
+        f" && cp -r {STORE} /tmp/library && cd /tmp/library && cp manifests/*/source/smollm2*/* manifest"
+        " && old=$(basename $(ls -S blobs/* | head -1)) && printf '\\0' >> blobs/$old"
+        " && new=$(sha256sum blobs/$old | cut -c-64) && mv blobs/$old blobs/sha256-$new"
+        ' && sed -i "s/${old#sha256-}/$new/" manifest'
+    )
+    undo(host, "systemctl stop registry; rm -r /tmp/library")
+    arguments = f"5443 {certificate} /tmp/registry.key /tmp/library /tmp/library/manifest"
+    host.check_output(f"systemd-run --unit=registry --collect /tmp/ollama_registry.py {arguments}")
+
+
+def pid(host, name):
+    return host.check_output(f"systemctl show --value -p MainPID sparkrig-deployment-{name}.service")
+
+
+def ask(endpoint):
+    reply = subprocess.run(endpoint["curl"], shell=True, capture_output=True, text=True, check=True).stdout
+    return json.loads(reply)["choices"][0]["message"]["content"]
+
+
+def test_the_summary_gives_a_curl_line_that_works_for_each_node(cluster):
+    endpoints = cluster().up(tags="ollama").endpoints
+
+    assert [endpoint["node"] for endpoint in endpoints] == ["spark-a", "spark-b"]
+    assert all("Paris" in ask(endpoint) for endpoint in endpoints)
+
+
+def test_the_service_is_unprivileged_private_and_bounded(node):
+    loaded = json.loads(node.check_output("curl -s 127.0.0.1:11434/api/ps"))["models"]
+
+    assert node.process.get(pid=int(pid(node, "chat"))).user == "sparkrig"
+    assert [s for s in node.socket.get_listening_sockets() if s.endswith(":11434")] == ["tcp://127.0.0.1:11434"]
+    assert [(model["name"], model["context_length"]) for model in loaded] == [("chat:latest", 8192)]
+    # The converted weights are 271 MB; the uploaded safetensors would double that.
+    assert int(node.check_output(f"du -sm {STORE}").split()[0]) < 300
+
+
+@pytest.mark.usefixtures("registry")
+def test_a_second_deployment_comes_and_goes_beside_the_first(cluster, playbook, nodes, chat, undo, tmp_path):
+    a, b = nodes.values()
+    undo(a, "systemctl stop owners-server")
+    a.check_output("systemd-run --unit=owners-server --collect python3 -m http.server --bind 127.0.0.1 11435")
+    first = pid(a, "chat")
+    second = {
+        "engine": "ollama",
+        "model": PULLED,
+        "nodes": "spark-a",
+        "context": 1024,
+        "concurrency": 1,
+        "expose": True,
+    }
+    variables = tmp_path / "variables.yml"
+    declared = yaml.safe_dump({"sparkrig_deployments": {"chat": chat, "second": {**second, "env": {"TOKEN": "X"}}}})
+    variables.write_text(declared.replace("TOKEN: X", f"TOKEN: !unsafe {json.dumps(SECRET)}"))
+
+    run = playbook("site.yml", "--tags=ollama", f"--extra-vars=@{variables}", "--diff", "-vvv")
+
+    assert run.returncode == 0, run.stdout[-3000:]
+    assert "s3cret" not in run.stdout
+    assert a.run("journalctl | grep -q 's3cre[t]' || grep -rq 's3cre[t]' /etc/systemd /var/lib/sparkrig/records").failed
+    assert f"TOKEN={SECRET}" in a.file(f"/proc/{pid(a, 'second')}/environ").content_string.split("\0")
+    assert pid(b, "second") == "0"
+
+    def serve(**more):
+        return cluster(sparkrig_deployments={"chat": chat, **more}).up(tags=["serving", "ollama"])
+
+    a.check_output("systemctl stop registry owners-server")
+    exposed = next(e for e in serve(second=second).endpoints if e["name"] == "second")
+    assert exposed["url"] == f"http://{a.interface('eth0').addresses[0]}:11436/v1"
+    assert "Paris" in ask(exposed)
+
+    assert serve(second={**second, "state": "stopped"}).ok
+    assert pid(a, "second") == "0"
+    assert not a.service("sparkrig-deployment-second").is_enabled
+
+    assert serve().ok
+    assert a.run("ls /etc/systemd/system/*second* || ls /etc/sparkrig/deployments/second.env").failed
+    assert a.run(f"ls {STORE}/manifests/*/source/smol-135m-*/*").succeeded
+    assert pid(a, "chat") == first
+
+
+def test_models_that_cannot_be_served_are_all_named(cluster, chat):
+    on_b = {**chat, "nodes": ["spark-b"], "concurrency": 1}
+    broken = {"typo": {**on_b, "model": "/srv/lab/models/nothing"}, "long": {**on_b, "context": 100000}}
+
+    result = cluster(sparkrig_deployments={"chat": chat, **broken}).up(tags="ollama")
+
+    assert faults_of(result) == {("model_unavailable", "spark-b"), ("model_unsuitable", "spark-b")}
+
+
+def test_a_wrong_answer_is_not_ready(cluster, chat):
+    impossible = {**chat, "probe": {"prompt": "Say yes.", "expect": "zzyzx"}}
+
+    result = cluster(sparkrig_deployments={"chat": impossible}).up(tags=["serving", "ollama"])
+
+    assert faults_of(result) == {("wrong_answer", "spark-a"), ("wrong_answer", "spark-b")}
+    assert result.endpoints == []
+
+
+def test_a_release_with_a_wrong_checksum_is_not_installed(cluster, nodes):
+    for host in nodes.values():
+        host.check_output(
+            "mkdir -p /tmp/releases/v9.9.9 && cd /tmp/releases/v9.9.9 && cp /srv/lab/ollama/*/* ."
+            " && printf x | tee -a *.tar.zst"
+        )
+    running = pid(nodes["spark-a"], "chat")
+
+    result = cluster(ollama_release_url="file:///tmp/releases", ollama_version="9.9.9").up(tags="ollama")
+
+    assert "checksum" in result.errors[0]
+    assert not nodes["spark-a"].file("/opt/sparkrig/ollama/9.9.9").exists
+    assert pid(nodes["spark-a"], "chat") == running

@@ -1,0 +1,56 @@
+"""The lab's commands, which the Makefile calls."""
+
+import argparse
+import json
+import subprocess
+import sys
+
+from . import bench_rerun, installs
+from .machine import CHECKOUT, LabError, run, say
+from .nodes import NODES, SCENARIO_BY_LAB, Lab
+
+
+def test(name: str) -> None:
+    # The nodes are started here and not by Molecule, where sudo would have no terminal to ask on.
+    with Lab(name).fresh():
+        run("molecule", "reset", "--scenario-name", name, cwd=CHECKOUT)
+        molecule = ["molecule", "test", "--scenario-name", name, "--destroy=never"]
+        if subprocess.run(molecule, cwd=CHECKOUT, check=False).returncode:
+            raise LabError(f"the scenario {name} failed. docs/lab.md shows how to keep the nodes and look around.")
+
+
+def demo() -> None:
+    lab = Lab("demo")
+    lab.up()
+    up = ["sparkrig", "up", "--inventory", str(lab.inventory)]
+    if subprocess.run(up, check=False).returncode:
+        raise LabError("site.yml failed on the demo nodes. `make demo-down` removes them.")
+    say("asking each node with its own curl line")
+    endpoints = json.loads(run(*up, "--tags=ollama", "--json"))["endpoints"]
+    if [endpoint["node"] for endpoint in endpoints] != list(NODES):
+        raise LabError(f"expected an endpoint on each node, got {endpoints}")
+    for endpoint in endpoints:
+        reply = json.loads(run("sh", "-c", endpoint["curl"]))
+        print(f"\n{endpoint['node']}: {reply['choices'][0]['message']['content']}", flush=True)
+    say("the nodes keep running; `make demo-down` removes them")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="lab")
+    commands = parser.add_subparsers(required=True)
+    for name, action in (("up", lambda name: Lab(name).up()), ("down", lambda name: Lab(name).down()), ("test", test)):
+        command = commands.add_parser(name)
+        command.add_argument("name", choices=SCENARIO_BY_LAB)
+        command.set_defaults(action=action)
+    commands.add_parser("demo").set_defaults(action=demo)
+    commands.add_parser("test-install").set_defaults(action=installs.main)
+    commands.add_parser("bench-rerun").set_defaults(action=bench_rerun.main)
+    arguments = vars(parser.parse_args())
+    try:
+        arguments.pop("action")(**arguments)
+    except LabError as error:
+        sys.exit(f"lab: {error}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,140 @@
+"""Runs the collection's playbooks through ansible-runner."""
+
+import json
+import os
+import shlex
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ansible_collections.sparkrig.cluster.plugins.plugin_utils import playbook
+
+from .errors import InputError
+from .results import Collector, Progress, Result
+
+# Not resolved: in a checkout, the collection's folders are links to the root.
+COLLECTION = Path(playbook.__file__).parents[2]
+PRECEDENCE = (
+    "all_plugins_play,groups_plugins_play,all_inventory,groups_inventory,all_plugins_inventory,groups_plugins_inventory"
+)
+
+OnProgress = Callable[[Progress], None] | None
+
+
+def _environment() -> dict[str, str]:
+    defaults = {"ANSIBLE_PIPELINING": "True", "ANSIBLE_PYTHON_INTERPRETER": "/usr/bin/python3", "ANSIBLE_FORKS": "16"}
+    other_collections = os.environ.get("ANSIBLE_COLLECTIONS_PATH", "~/.ansible/collections")
+    return {name: os.environ.get(name, value) for name, value in defaults.items()} | {
+        "PATH": os.pathsep.join((str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath))),
+        "ANSIBLE_COLLECTIONS_PATH": os.pathsep.join((str(COLLECTION.parents[2]), other_collections)),
+        "ANSIBLE_PRECEDENCE": PRECEDENCE,
+        "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED": "True",
+        # ansible-core 2.19 sets this off in recent releases of cryptography, at every start.
+        "PYTHONWARNINGS": "ignore:DSA is deprecated",
+        # ansible-runner would switch it off.
+        "ANSIBLE_HOST_KEY_CHECKING": "True",
+    }
+
+
+@contextmanager
+def _interruptible() -> Iterator[Callable[[], bool]]:
+    """On Ctrl-C, let ansible-runner end the playbook's processes before the interrupt goes on."""
+    interrupted = threading.Event()
+    if threading.current_thread() is not threading.main_thread():
+        yield interrupted.is_set
+        return
+    previous = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
+    try:
+        yield interrupted.is_set
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    if interrupted.is_set():
+        raise KeyboardInterrupt
+
+
+def _listed(names: str | Sequence[str]) -> list[str]:
+    return [name.strip() for item in ([names] if isinstance(names, str) else names) for name in item.split(",") if name]
+
+
+class Cluster:
+    """The nodes of one inventory. A run that fails returns a Result that says why; it does not raise."""
+
+    def __init__(
+        self,
+        inventory: str | os.PathLike[str] = "inventory",
+        *,
+        become_password: str | None = None,
+        vault_password: str | None = None,
+        variables: Mapping[str, Any] | None = None,
+        variable_files: Sequence[str | os.PathLike[str]] = (),
+    ) -> None:
+        self.inventory = Path(inventory).expanduser().absolute()
+        if not self.inventory.exists():
+            raise InputError(
+                f"There is no inventory at {self.inventory}. "
+                "Run `sparkrig init spark-a.local spark-b.local --user YOU` to write one, or name yours with -i."
+            )
+        self._variable_files = [Path(path).expanduser().absolute() for path in variable_files]
+        if missing := [str(path) for path in self._variable_files if not path.is_file()]:
+            raise InputError(f"There is no file of variables at {', '.join(missing)}.")
+        self._variables = dict(variables or {})
+        self._become_password, self._vault_password = become_password, vault_password
+
+    def up(
+        self,
+        *,
+        tags: str | Sequence[str] = (),
+        limit: str | Sequence[str] = (),
+        check: bool = False,
+        diff: bool = False,
+        on_progress: OnProgress = None,
+    ) -> Result:
+        """Run site.yml."""
+        roles = sorted(role.name for role in (COLLECTION / "roles").iterdir() if role.name != "sparkrig")
+        # Ansible would run nothing and report success.
+        if unknown := [tag for tag in _listed(tags) if tag not in (*roles, "all")]:
+            raise InputError(f"No role is called {', '.join(unknown)}. The tags are {', '.join(roles)}.")
+        options = [f"--tags={tag}" for tag in _listed(tags)] + ["--check"] * check + ["--diff"] * diff
+        if limit:
+            options.append(f"--limit={','.join(_listed(limit))}")
+        return self._run("site", options, on_progress)
+
+    def verify(self, *, on_progress: OnProgress = None) -> Result:
+        """Measure the link now."""
+        return self._run("verify", [], on_progress)
+
+    def _run(self, name: str, options: Sequence[str], on_progress: OnProgress) -> Result:
+        import ansible_runner
+
+        # Passwords are typed at Ansible's prompts, so they reach neither a command line nor a file.
+        prompts = [
+            ("--ask-become-pass", r"BECOME password.*:\s*$", self._become_password),
+            ("--ask-vault-pass", r"Vault password.*:\s*$", self._vault_password),
+        ]
+        asked = [(flag, prompt, password) for flag, prompt, password in prompts if password is not None]
+        collector = Collector(on_progress)
+        # ansible-runner leaves the whole environment and all output in its folder, so that is private and short-lived.
+        with tempfile.TemporaryDirectory(prefix="sparkrig-") as private, _interruptible() as interrupted:
+            variables = Path(private, "variables.json")
+            variables.write_text(json.dumps({**self._variables, playbook.STRUCTURED: True}, default=str))
+            sources = [f"--extra-vars=@{path}" for path in (*self._variable_files, variables)]
+            runner = ansible_runner.run(
+                private_data_dir=private,
+                project_dir=str(Path.cwd()),
+                playbook=f"sparkrig.cluster.{name}",
+                cmdline=shlex.join([f"--inventory={self.inventory}", *sources, *options, *(a[0] for a in asked)]),
+                passwords={prompt: password for _, prompt, password in asked},
+                envvars=_environment(),
+                settings={"pexpect_timeout": 0.5},
+                suppress_env_files=True,
+                fact_cache_type="memory",
+                event_handler=collector.handle,
+                cancel_callback=interrupted,
+                quiet=True,
+            )
+        return collector.finish(runner.rc)

@@ -1,0 +1,73 @@
+"""Live progress and the closing summary, for a terminal."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from ansible_collections.sparkrig.cluster.plugins.module_utils.findings import describe, headline
+from rich import progress as bars
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from .results import Progress, Result
+
+STYLE_BY_SEVERITY = {"fault": "bold red", "warning": "yellow", "waived": "yellow"}
+# Roles that others call on; announcing them would only break up the list.
+HELPER_ROLES = ("", "sparkrig", "serving")
+
+
+def console(stderr: bool = False) -> Console:
+    # Unwrapped, so that commands can be copied; no markup, since messages quote users' text.
+    return Console(stderr=stderr, soft_wrap=True, markup=False, highlight=False, emoji=False)
+
+
+@contextmanager
+def live_progress() -> Iterator[Callable[[Progress], None]]:
+    out = console(stderr=True)
+    columns = (bars.SpinnerColumn(), bars.TextColumn("{task.description}", markup=False), bars.TimeElapsedColumn())
+    seen = set(HELPER_ROLES)
+    with bars.Progress(*columns, console=out, transient=True, disable=not out.is_terminal) as spinner:
+        line = spinner.add_task("Starting")
+
+        def show(step: Progress) -> None:
+            if step.kind == "text":
+                out.print(step.text)
+            elif step.kind == "changed":
+                out.print(f"  {step.node}: {step.text or step.task}", style="yellow")
+            elif not step.task.startswith("Validating arguments"):
+                spinner.reset(line, description=step.task)
+                if step.role not in seen:
+                    seen.add(step.role)
+                    out.print(step.role, style="bold")
+
+        yield show
+
+
+def _link_table(result: Result) -> Table:
+    table = Table("Test", "From", "To", "Rail", "Gb/s", "Expected", box=None, pad_edge=False)
+    for figure in result.measurements:
+        cells = (figure["tool"], figure["sender"], figure["receiver"], figure["rail"])
+        low = figure["gbits"] < figure["min_gbits"]
+        numbers = (f"{figure['gbits']:.4g}", f"{figure['min_gbits']:g}")
+        table.add_row(*map(Text, (*cells, *numbers)), style="yellow" if low else None)
+    return table
+
+
+def summary(result: Result, check: bool = False) -> None:
+    out = console()
+    if result.link:
+        out.print(f"\nLink: {result.link}", style="bold")
+    if result.measurements:
+        out.print(_link_table(result))
+    for found in sorted(result.findings, key=lambda found: found["severity"] == "fault"):
+        out.print(f"\n{headline(found)}", style=STYLE_BY_SEVERITY[found["severity"]])
+        out.print(describe(found).removeprefix(headline(found) + "\n"))
+    for error in result.errors:
+        out.print(f"\n{error}", style="red")
+    for served in result.endpoints:
+        out.print(f"\n{served['name']} is served on {served['node']} at {served['url']}", style="bold green")
+        out.print(f"  model:    {served['model']} ({served['engine']})\n  answered: {served['answer'][:200]!r}")
+        out.print(f"  try it:   {served['curl']}")
+    counts = ", ".join(f"{count} on {node}" for node, count in result.changed.items() if count)
+    changes = f" Tasks that {'would change' if check else 'changed'} something: {counts or 'none'}."
+    out.print(f"\n{'Done.' if result.ok else 'Stopped.'}{changes}", style="bold green" if result.ok else "bold red")

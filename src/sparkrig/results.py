@@ -1,0 +1,115 @@
+"""What a run found, gathered from ansible-runner's events."""
+
+import re
+from collections import deque
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from ansible_collections.sparkrig.cluster.plugins.module_utils.fabric.bandwidth import Measurement
+    from ansible_collections.sparkrig.cluster.plugins.module_utils.findings import Finding
+    from ansible_collections.sparkrig.cluster.plugins.plugin_utils.endpoints import Endpoint
+
+INPUT_FINDINGS = ("bad_setting", "bad_deployment", "node_listed_twice")
+CURE_BY_SIGN = {
+    "Missing sudo password": "Add -K to be asked for it.",
+    "Incorrect sudo password": "Try again; -K asks for the password of your user on the nodes.",
+    "REMOTE HOST IDENTIFICATION HAS CHANGED": (
+        "If you reinstalled this node, forget its old key with `ssh-keygen -R ADDRESS`, "
+        "then log in once with ssh to confirm the new one."
+    ),
+    "Host key verification failed": "Log in once with ssh to confirm the node's key, or run `sparkrig init`.",
+    "Permission denied (": "Check ansible_user; `sparkrig init` sets up a key login.",
+    "Failed to connect to the host": "Check that the node is on and that ansible_host is its address.",
+    "no vault secrets found": "Add -J to be asked for the Vault password.",
+}
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+
+
+@dataclass(frozen=True)
+class Progress:
+    """A task starts, changes a node, or shows a difference or a message."""
+
+    kind: Literal["task", "changed", "text"]
+    role: str
+    task: str
+    node: str = ""
+    text: str = ""
+
+
+@dataclass
+class Result:
+    ok: bool = False
+    # The inventory or a variable was at fault, not a node.
+    bad_input: bool = False
+    # The number of tasks that changed something, by node.
+    changed: dict[str, int] = field(default_factory=dict)
+    findings: list["Finding"] = field(default_factory=list)
+    # Failures that are no finding, such as an unreachable node.
+    errors: list[str] = field(default_factory=list)
+    # Whether and when the link was measured.
+    link: str = ""
+    measurements: list["Measurement"] = field(default_factory=list)
+    endpoints: list["Endpoint"] = field(default_factory=list)
+
+
+def _with_cure(message: str) -> str:
+    cure = next((cure for sign, cure in CURE_BY_SIGN.items() if sign in message), "")
+    return f"{message.strip()}\n{cure}".strip()
+
+
+class Collector:
+    def __init__(self, on_progress: Callable[[Progress], None] | None) -> None:
+        self._result = Result()
+        self._notify = on_progress or (lambda _: None)
+        self._loose_output: deque[str] = deque(maxlen=25)
+        self._started = False
+
+    def handle(self, event: Mapping[str, Any]) -> bool:
+        """Returns False, which keeps ansible-runner from writing the event to disk."""
+        kind, data = event["event"], event.get("event_data", {})
+        output = _COLOUR.sub("", event.get("stdout", "")).replace("\r", "")
+        place = {"role": (data.get("role") or "").rpartition(".")[2], "task": data.get("task", "")}
+        if kind == "playbook_on_task_start":
+            self._started = True
+            self._notify(Progress("task", **place))
+        elif kind == "playbook_on_stats":
+            self._result.changed = {n: data["changed"].get(n, 0) for n in sorted(data["processed"]) if n != "localhost"}
+        elif kind == "on_file_diff":
+            self._notify(Progress("text", **place, text=output))
+        elif kind in ("runner_on_ok", "runner_on_failed", "runner_on_unreachable"):
+            self._take(data, failed=kind != "runner_on_ok")
+            if data["res"].get("changed") and kind == "runner_on_ok":
+                said = data["res"].get("msg", "") if data.get("task_action", "").endswith("debug") else ""
+                self._notify(Progress("changed", **place, node=data["host"], text=said))
+        elif kind in ("verbose", "error", "warning") and output.strip():
+            self._loose_output.append(output)
+        return False
+
+    def _take(self, data: Mapping[str, Any], failed: bool) -> None:
+        result, outcome = self._result, data["res"]
+        report = outcome.get("sparkrig") or {"findings": outcome.get("findings", []) if failed else []}
+        result.findings += [found for found in report["findings"] if found not in result.findings]
+        result.measurements += report.get("measurements", [])
+        result.endpoints += report.get("endpoints", [])
+        result.link = report.get("link") or result.link
+        if failed and not any(found["severity"] == "fault" for found in report["findings"]):
+            parts = [item for item in outcome.get("results", []) if item.get("failed") or item.get("unreachable")]
+            message = "\n".join(
+                f"{part.get('msg', '')} {part.get('stderr', '')}".strip() for part in parts or [outcome]
+            )
+            checks_input = data.get("task_action", "").endswith((".assert", ".validate_argument_spec"))
+            result.bad_input |= checks_input
+            error = message if checks_input else f"{data['host']}, in '{data['task']}': {message}"
+            if _with_cure(error) not in result.errors:
+                result.errors.append(_with_cure(error))
+
+    def finish(self, exit_code: int) -> Result:
+        result = self._result
+        result.ok = exit_code == 0
+        result.bad_input |= any(found["name"] in INPUT_FINDINGS for found in result.findings)
+        if not result.ok and not result.errors and not any(f["severity"] == "fault" for f in result.findings):
+            result.bad_input = not self._started
+            result.errors.append(_with_cure("\n".join(self._loose_output) or f"ansible-playbook exited {exit_code}."))
+        return result
