@@ -29,7 +29,7 @@ verifier:
   name: testinfra
   directory: tests/converged
   options:
-    durations: 8
+    durations: "8"
     v: true
 scenario:
   test_sequence:

@@ -2,6 +2,7 @@
 
 import hashlib
 import pwd
+import re
 import stat
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +28,8 @@ def split_block(text: str) -> tuple[str, str | None, str]:
     """The text before our block, the block if there is one, and the text after it."""
     if text and not text.endswith("\n"):
         text += "\n"
+    for marker in (BEGIN, END):
+        text = re.sub(rf"(?m)^{re.escape(marker.strip())}[ \t\r]+\n", marker, text)
     if BEGIN not in text and END not in text:
         return text, None, ""
     head, _, rest = text.partition(BEGIN)

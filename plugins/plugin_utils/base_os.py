@@ -11,7 +11,7 @@ from ..module_utils.node_facts import NodeFacts
 RECORD = "base_os"
 HEADLESS_TARGET = "multi-user.target"
 # Held together, or an upgrade can leave the kernel without its NVIDIA module.
-_KERNEL_OR_DRIVER = re.compile(r"linux-(.+-)?nvidia(-hwe-[\d.]+)?|nvidia-driver-\d+(-open)?")
+_KERNEL_OR_DRIVER = re.compile(r"linux-(.+-)?nvidia-hwe-[\d.]+|linux-([a-z]+-)?nvidia|nvidia-driver-\d+(-open)?")
 
 
 class BaseChanges(TypedDict):

@@ -12,6 +12,8 @@ from ..module_utils.fabric.bandwidth import Measurement
 from ..module_utils.findings import Finding, faults, finding, waive
 from ..module_utils.node_facts import NodeFacts
 from .plan import Plan
+from .settings import bad_setting
+from .values import BadValueError
 
 RECORD = "gate"
 
@@ -85,6 +87,16 @@ def _valid_pass(plan: Plan, facts: Mapping[str, NodeFacts], fingerprint: str) ->
     return None
 
 
+def _unusable(limits: gate.Limits) -> list[Finding]:
+    """To iperf3 a duration of 0 means for ever, and a negative minimum would pass anything."""
+    ranges = {name: (0, 1000) for name in asdict(limits) if name.endswith("_gbits")}
+    return [
+        bad_setting(f"fabric_gate_{name}", BadValueError(f"{getattr(limits, name):g}", f"from {low} to {high}"))
+        for name, (low, high) in (ranges | {"duration": (1, 600), "port": (1024, 65500)}).items()
+        if not low <= getattr(limits, name) <= high
+    ]
+
+
 def _caveat(plan: Plan) -> str:
     return "" if plan["rdma"] else " RDMA not checked: sparkrig_transport is tcp."
 
@@ -99,8 +111,8 @@ def decide(
     limits = gate.Limits(rdma=plan["rdma"], gid_index=plan["gid_index"], **given)
     if len(plan["nodes"]) < 2:
         return known("One node has no link to check.")
-    if plan["findings"]["cabling"]:
-        return known("Not measured.", plan["findings"]["cabling"])
+    if blockers := _unusable(limits) + plan["findings"]["cabling"]:
+        return known("Not measured.", blockers)
     unmeasured = finding("not_checked", "", "the link was not measured under --check", "a pass of the gate")
     if check_mode and plan["rails_change"]:
         return known("Not measured: the rails are still to be set up.", [unmeasured])

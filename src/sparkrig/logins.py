@@ -42,14 +42,19 @@ class Logins:
         options = ["-o", f"StrictHostKeyChecking={checking}", "-o", "ConnectTimeout=10", "-o", f"User={self.user}"]
         return [*options, *self.known_hosts_option(), *(["-p", str(self.port)] if self.port else [])]
 
-    def run(self, host: str, command: str) -> subprocess.CompletedProcess[str]:
+    def run(self, host: str, command: str, *, may_ask: bool = False) -> subprocess.CompletedProcess[str]:
+        """A login by key. ssh puts its question about a new host key on the terminal itself."""
         identity = ["-i", str(self.key)] if self.key and self.key.exists() else []
-        unshared = ("-o", "BatchMode=yes", "-o", "ControlPath=none")
-        return _capture("ssh", *unshared, *self._options("yes"), *identity, host, command)
+        manner = (f"BatchMode={'no' if may_ask else 'yes'}", "PreferredAuthentications=publickey", "ControlPath=none")
+        options = [*(f"-o{option}" for option in manner), *self._options("ask" if may_ask else "yes")]
+        return _capture("ssh", *options, *identity, host, command)
 
     def establish(self, host: str) -> None:
+        """Logins that fail are kept few, since sshd and fail2ban lock a client out after several."""
         if not shutil.which("ssh-copy-id"):
             raise SparkrigError("OpenSSH is not installed here. On Ubuntu: sudo apt install openssh-client")
+        if not self.key and DEFAULT_KEY.expanduser().exists():
+            self.key = DEFAULT_KEY.expanduser()
         attempt = self.run(host, "true")
         if "IDENTIFICATION HAS CHANGED" in attempt.stderr:
             raise SparkrigError(
@@ -57,23 +62,23 @@ class Logins:
                 f"`ssh-keygen -R {host}` and try again. If not, something else is answering at that address."
             )
         if "Host key verification failed" in attempt.stderr:
-            self._confirm_host_key(host)
-            attempt = self.run(host, "true")
+            attempt = self._confirm_host_key(host)
         if "Permission denied" in attempt.stderr:
             self._install_key(host)
             attempt = self.run(host, "true")
         if attempt.returncode:
             raise SparkrigError(
                 f"Cannot log in to {host} as {self.user}: {attempt.stderr.strip()}\n"
-                "Check the user, that the node is on, and its name; its IP address works too."
+                "Check the user, that the node is on, and its name; its IP address works too. "
+                "A key with a passphrase must be in ssh-agent."
             )
 
-    def _confirm_host_key(self, host: str) -> None:
+    def _confirm_host_key(self, host: str) -> subprocess.CompletedProcess[str]:
         if self.known_hosts:
             self.known_hosts.parent.mkdir(parents=True, exist_ok=True)
         if self.fingerprints:
             self._pin_host_key(host)
-            return
+            return self.run(host, "true")
         if not sys.stdin.isatty():
             raise InputError(
                 f"The host key of {host} is not known yet, and there is no terminal to confirm it on. "
@@ -82,11 +87,11 @@ class Logins:
         self.say(
             f"{host} is new here. Compare its fingerprint with what this prints on the node:\n  {SHOW_FINGERPRINT}"
         )
-        # With no way to authenticate, ssh only asks about the key and records it.
-        only_ask = ("-o", "PreferredAuthentications=none", "-o", "ControlPath=none", "-o", "BatchMode=no")
-        subprocess.run(["ssh", *only_ask, *self._options("ask"), host, "true"], stderr=subprocess.DEVNULL, check=False)
-        if "Host key verification failed" in self.run(host, "true").stderr:
+        attempt = self.run(host, "true", may_ask=True)
+        if "Host key verification failed" in attempt.stderr:
             raise SparkrigError(f"The host key of {host} was not confirmed, so no inventory was written.")
+        # A key whose passphrase was just typed would not do for Ansible.
+        return attempt if attempt.returncode else self.run(host, "true")
 
     def _pin_host_key(self, host: str) -> None:
         resolved = _capture("ssh", "-G", *self._options("yes"), host).stdout.splitlines()
@@ -113,12 +118,10 @@ class Logins:
             if made.returncode:
                 raise SparkrigError(f"Cannot make a key at {self.key}: {made.stderr.strip()}")
             self.say(f"Made the key {self.key}.")
-        elif self.run(host, "true").returncode == 0:
-            return
         self.say(f"Copying {self.key}.pub to {host}. Enter the password of {self.user} there.")
         # ssh-copy-id keeps its scratch files in ~/.ssh.
         Path("~/.ssh").expanduser().mkdir(mode=0o700, exist_ok=True)
-        copy = ["ssh-copy-id", "-i", str(self.key), *self._options("yes"), host]
+        copy = ["ssh-copy-id", "-f", "-i", str(self.key), *self._options("yes"), host]
         copied = subprocess.run(copy, capture_output=True, text=True, check=False)
         if copied.returncode:
             cause = copied.stderr.strip().rpartition("\n")[2]

@@ -36,7 +36,8 @@ def test_drift_is_foretold_then_repaired_and_limit_spares_the_peer(cluster, node
     a.check_output(f"dpkg --remove htop && systemctl disable --now {UNIT} && ip address flush dev wire0")
     a.check_output("sed -i /rail0/d /etc/hosts && chmod 666 /etc/profile.d/sparkrig-nccl.sh")
     # Someone else holds the dpkg lock while the run wants it.
-    hold = "import fcntl, time; f = open('/var/lib/dpkg/lock-frontend', 'w'); fcntl.lockf(f, fcntl.LOCK_EX); time.sleep(20)"
+    lock = "f = open('/var/lib/dpkg/lock-frontend', 'w'); fcntl.lockf(f, fcntl.LOCK_EX)"
+    hold = f"import fcntl, time; {lock}; time.sleep(20)"
 
     foretold = cluster().up(limit="spark-a", check=True)
     assert not a.exists("htop")

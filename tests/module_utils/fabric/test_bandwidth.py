@@ -1,0 +1,157 @@
+"""The outputs here are synthetic, in the tools' formats."""
+
+import json
+
+import pytest
+
+from ansible_collections.sparkrig.cluster.plugins.module_utils.fabric import bandwidth, gate
+from ansible_collections.sparkrig.cluster.plugins.module_utils.fabric.iperf import Iperf3
+from ansible_collections.sparkrig.cluster.plugins.module_utils.fabric.perftest import IbWriteBw
+from builders import names
+
+RAILS = [{"address": "127.0.0.1", "peer_address": "127.0.0.1", "port": 1 + n, "interface": f"r{n}"} for n in (0, 1)]
+
+
+def perftest(*averages, unit="Gb/sec", size=1048576):
+    heading = f" #bytes     #iterations    BW peak[{unit}]    BW average[{unit}]   MsgRate[Mpps]\n"
+    return heading + "".join(f" {size}    4000     0.00       {average:.2f} \t\t   0.012000\n" for average in averages)
+
+
+@pytest.mark.parametrize(
+    ("output", "gbits", "verdict"),
+    [
+        (perftest(108.5), 108.5, []),
+        (perftest(90), 90, []),
+        (perftest(89.99), 89.99, ["rdma_slow"]),
+        (perftest(13.1, 12.9), 13.0, ["rdma_13_gbits"]),
+        (perftest(7.9), 7.9, ["rdma_slow"]),
+        (perftest(25.1), 25.1, ["rdma_slow"]),
+        (perftest(12000, unit="MB/sec"), 100.66, []),
+        (perftest(1550, unit="MiB/sec"), 13.0, ["rdma_13_gbits"]),
+        (perftest(0.1, size=2) + perftest(100), 100, []),
+        (perftest(101).replace("\n", "\r\n"), 101, []),
+        (perftest(102).replace("0.012000", "0.012000   4.98"), 102, []),
+    ],
+)
+def test_ib_write_bw_is_judged_by_its_average(output, gbits, verdict):
+    report = IbWriteBw(node="a").judge_saved(output)
+
+    assert report["measurements"][0]["gbits"] == pytest.approx(gbits, abs=0.01)
+    assert [found["name"] for found in report["findings"]] == verdict
+
+
+@pytest.mark.parametrize("output", ["", perftest(), " 65536 5000 0.00 100.00 0.19\n"])
+def test_no_row_or_no_unit_is_no_result(output):
+    assert names(IbWriteBw(node="a").judge_saved(output)["findings"]) == [("measurement_failed", "a")]
+
+
+def test_a_link_that_is_meant_to_be_slow_is_not_told_to_reboot():
+    assert names(IbWriteBw(node="a", min_gbits=20).judge_saved(perftest(13))["findings"]) == [("rdma_slow", "a")]
+
+
+def total(stream, rate, side):
+    return f"[{stream:>3}]   0.00-3.00   sec  9.9 GBytes  {rate}bits/sec      {side}\n"
+
+
+@pytest.mark.parametrize(
+    ("output", "gbits"),
+    [
+        (total(5, "31.0 G", "sender") + total(5, "30.5 G", "receiver"), 30.5),
+        (total(5, "941 M", "receiver"), 0.941),
+        (total(5, "40 G", "receiver") + total(7, "41 G", "receiver") + total("SUM", "81 G", "receiver"), 81),
+        (json.dumps({"end": {"sum_sent": {"bits_per_second": 9e10}, "sum_received": {"bits_per_second": 8e10}}}), 80),
+    ],
+)
+def test_iperf3_is_judged_by_what_was_received(output, gbits):
+    assert Iperf3(node="a").parse(output) == pytest.approx(gbits)
+
+
+@pytest.mark.parametrize(
+    "output", ["", "{", '{"end": {}}', '{"error": "unable to connect"}', total(5, "40 G", "receiver") * 2]
+)
+def test_iperf3_that_cannot_run_is_a_fault_even_when_advisory(output):
+    assert [f["severity"] for f in Iperf3(node="a", advisory=True).judge_saved(output)["findings"]] == ["fault"]
+
+
+def test_slow_tcp_warns_beside_rdma_and_fails_alone():
+    slow = total(5, "19 G", "receiver")
+
+    assert Iperf3(node="a", advisory=True).judge_saved(slow)["findings"][0]["severity"] == "warning"
+    assert Iperf3(node="a").judge_saved(slow)["findings"][0]["severity"] == "fault"
+
+
+class Scripted(IbWriteBw):
+    def client_command(self, rail):
+        return ["client", rail.interface]
+
+
+@pytest.fixture
+def readings(program, tmp_path):
+    """Each run on a rail takes that rail's next figure."""
+
+    def script(**by_rail):
+        for rail, figures in by_rail.items():
+            for number, figure in enumerate(figures):
+                (tmp_path / f"{rail}.{number}").write_text(perftest(figure))
+        program("client", f'set -- {tmp_path}/$1.*; cat "$1" && rm "$1"')
+
+    return script
+
+
+def test_one_low_reading_is_forgiven_and_the_rails_are_summed(readings):
+    readings(r0=[40, 109, 98], r1=[108, 97])
+
+    report = Scripted(node="a").perform("client", RAILS)
+
+    assert [(m["rail"], m["gbits"]) for m in report["measurements"]] == [("r0", 109), ("r1", 108), ("all rails", 195)]
+    assert report["findings"] == []
+
+
+def test_two_good_rails_on_a_100g_wire_fail_together(readings):
+    readings(r0=[97, 49, 49], r1=[97, 49, 49])
+
+    assert names(Scripted(node="a").perform("client", RAILS)["findings"]) == [("rdma_total_slow", "a")]
+
+
+def test_a_client_that_hangs_is_ended(program, monkeypatch):
+    monkeypatch.setattr(bandwidth, "GRACE_SECONDS", 0)
+    program("client", "exec sleep 600")
+
+    found = Scripted(node="a", duration=1).perform("client", RAILS[:1])["findings"]
+
+    assert "no result within 1 s" in found[0]["measured"]
+
+
+def ends(count, cables=(0, 0)):
+    return {
+        f"n{n}": [{"interface": f"r{i}", "address": f"10.0.{i}.{n}", "cable": c} for i, c in enumerate(cables)]
+        for n in range(count)
+    }
+
+
+@pytest.mark.parametrize(("count", "clients"), [(2, 2), (3, 6), (8, 16)])
+def test_every_node_sends_and_receives_in_time_linear_in_their_number(count, clients):
+    steps = gate.schedule(ends(count), gate.Limits())["ib_write_bw"]["clients"]
+
+    assert len(steps) == clients
+    assert {s["node"] for s in steps} == {s["arguments"]["peer"] for s in steps} == set(ends(count))
+
+
+def test_two_cables_are_measured_one_at_a_time():
+    steps = gate.schedule(ends(2, cables=(0, 0, 1, 1)), gate.Limits())["ib_write_bw"]["clients"]
+
+    assert [[rail["interface"] for rail in s["arguments"]["rails"]] for s in steps] == [["r0", "r1"], ["r2", "r3"]] * 2
+
+
+def test_servers_are_stopped_when_a_peer_is_lost():
+    calls = []
+
+    def reach(node, tool, arguments):
+        calls.append((node, arguments.get("mode")))
+        if arguments.get("mode") == "client":
+            raise ConnectionError
+        return {}
+
+    with pytest.raises(ConnectionError):
+        gate.run(gate.schedule(ends(2), gate.Limits()), reach)
+    assert calls[-2:] == [("n0", "stop"), ("n1", "stop")]

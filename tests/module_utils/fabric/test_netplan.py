@@ -1,0 +1,31 @@
+import yaml
+
+from ansible_collections.sparkrig.cluster.plugins.module_utils.fabric import netplan
+
+INTERFACES = ("eth0", "eth1", "eth10")
+
+
+def scan(tmp_path, text):
+    (tmp_path / "owner.yaml").write_text(text)
+    return netplan.scan(tmp_path / "owner.yaml", INTERFACES)
+
+
+def test_our_file_names_no_default_renderer_gateway_or_dns():
+    network = yaml.safe_load(netplan.render([{"interface": "no", "cidr": "10.0.0.1/24", "mtu": 9000}]))["network"]
+
+    assert set(network) == {"version", "ethernets"}
+    assert network["ethernets"]["no"]["renderer"] == "NetworkManager"
+    assert not {"routes", "gateway4", "nameservers"} & set(network["ethernets"]["no"])
+
+
+def test_names_are_matched_whole_and_outside_comments(tmp_path):
+    found = scan(tmp_path, "network:\n  ethernets:\n    eth10: # was eth0\n      addresses: [10.0.0.1/24]\n")
+
+    assert (found["interfaces"], found["addresses"], found["reaches_further"]) == (["eth10"], ["10.0.0.1/24"], False)
+
+
+def test_a_wifi_password_never_leaves_the_file(tmp_path):
+    found = scan(tmp_path, "network:\n  ethernets: {eth1: {}}\n  wifis:\n    w: {password: hunter2}\n")
+
+    assert found["reaches_further"]
+    assert "hunter2" not in repr(found)

@@ -1,0 +1,76 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from ansible_collections.sparkrig.cluster.plugins.module_utils.serving import ollama_sources, probe
+from ansible_collections.sparkrig.cluster.plugins.module_utils.serving.api import Api, ApiError
+
+
+@pytest.fixture
+def engine():
+    """A server on loopback that gives one fixed reply."""
+    started = []
+
+    def start(body, status=200):
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                self.rfile.read(int(self.headers["Content-Length"]))
+                self.send_response(status)
+                self.end_headers()
+                self.wfile.write(body.encode())
+
+        started.append(HTTPServer(("127.0.0.1", 0), Handler))
+        threading.Thread(target=started[-1].handle_request).start()
+        return Api(started[-1].server_port, 20)
+
+    yield start
+    for server in started:
+        server.server_close()
+
+
+def events(*deltas):
+    return "".join(f"data: {json.dumps({'choices': [{'delta': d}]})}\n\n" for d in deltas) + "data: [DONE]\n\n"
+
+
+@pytest.mark.parametrize(
+    ("task", "body", "status", "verdict"),
+    [
+        ("chat", events({"content": "It is PA"}, {"content": "RIS."}), 200, []),
+        ("chat", events({"content": "", "reasoning": "They want Paris"}), 200, []),
+        ("chat", events({"content": "!!!!!!!!"}), 200, ["wrong_answer"]),
+        ("chat", events({"content": None}), 200, ["wrong_answer"]),
+        ("chat", '{"error": {"message": "out of memory"}}', 500, ["no_answer"]),
+        ("chat", 'data: {"error": "runner died"}\n', 200, ["no_answer"]),
+        ("chat", '{"status": "ok"}', 200, ["no_answer"]),
+        ("embedding", '{"data": [{"embedding": [0.1, -0.2]}]}', 200, []),
+        ("embedding", '{"data": [{"embedding": [0, 0]}]}', 200, ["wrong_answer"]),
+        ("embedding", '{"data": [{"embedding": [NaN, 1]}]}', 200, ["wrong_answer"]),
+    ],
+)
+def test_only_a_sane_answer_is_ready(engine, task, body, status, verdict):
+    assert [found["name"] for found in probe.ask(engine(body, status), "a", "chat", task)["findings"]] == verdict
+
+
+@pytest.mark.parametrize("body", ['{"status": "pulling"}\n{"error": "disk full"}\n', '{"status": "pulling"}\n', ""])
+def test_a_pull_that_does_not_say_success_has_failed(engine, body):
+    with pytest.raises(ApiError):
+        engine(body).follow("/api/pull", {})
+
+
+def test_changed_files_are_a_new_source(tmp_path):
+    (tmp_path / "model.safetensors").write_text("one")
+    before = ollama_sources.stored_name(str(tmp_path))
+    (tmp_path / "README.md").write_text("not part of the model")
+    assert ollama_sources.stored_name(str(tmp_path)) == before
+
+    (tmp_path / "model.safetensors").write_text("longer")
+    assert ollama_sources.stored_name(str(tmp_path)) != before
+
+
+def test_a_dangling_shard_is_named(tmp_path):
+    (tmp_path / "model-00001-of-00001.safetensors").symlink_to("../blobs/gone")
+
+    with pytest.raises(ollama_sources.SourceError, match="lead nowhere: model-00001"):
+        ollama_sources.stored_name(str(tmp_path))

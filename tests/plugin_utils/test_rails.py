@@ -1,0 +1,171 @@
+import pytest
+
+from ansible_collections.sparkrig.cluster.plugins.module_utils.fabric import netplan
+from ansible_collections.sparkrig.cluster.plugins.plugin_utils.plan import Host
+from builders import OTHER_CAGE, RAILS, address, interface, names, plan_for, sparks
+
+FRESH = {"a": ["192.168.100.10", "192.168.101.10"], "b": ["192.168.100.11", "192.168.101.11"]}
+
+
+def addresses(plan):
+    return {node: [rail["address"] for rail in own["rails"]] for node, own in plan["nodes"].items()}
+
+
+def problems(plan):
+    return names(plan["findings"]["cabling"] + plan["findings"]["rail_changes"])
+
+
+def owner_file(*interfaces, addresses=(), reaches_further=False):
+    path = "/etc/netplan/40-cx7.yaml"
+    return {
+        "path": path,
+        "interfaces": list(interfaces),
+        "addresses": list(addresses),
+        "reaches_further": reaches_further,
+    }
+
+
+def test_a_new_pair_gets_a_subnet_for_each_rail_whatever_the_inventorys_order():
+    assert addresses(plan_for(sparks("ab"))) == addresses(plan_for(sparks("ba"))) == FRESH
+
+
+def test_one_node_and_tcp_need_no_rails():
+    uncabled = sparks()
+    for facts in uncabled.values():
+        facts["rdma"] = []
+
+    for plan in (plan_for({"a": uncabled["a"]}), plan_for(uncabled, transport="tcp")):
+        assert (problems(plan), plan["rails_change"]) == ([], False)
+    assert problems(plan_for(uncabled)) == [("no_cable", "a"), ("no_cable", "b")]
+
+
+def test_a_new_node_joins_without_renumbering_the_others():
+    facts = sparks("bca")
+    address(facts["b"], "10.1.0.10/24", "10.2.0.10/24")
+    address(facts["c"], "10.1.0.11/24", "10.2.0.11/24")
+
+    plan = plan_for(facts)
+
+    assert addresses(plan) == {n: [f"10.1.0.{i}", f"10.2.0.{i}"] for n, i in (("a", 12), ("b", 10), ("c", 11))}
+    assert problems(plan) == []
+
+
+def test_an_unaddressed_twin_gets_a_subnet_and_its_nodes_number():
+    facts = sparks()
+    address(facts["a"], "192.168.100.1/24", "169.254.7.7/16")
+    address(facts["b"], "192.168.100.2/24")
+
+    plan = plan_for(facts)
+
+    assert addresses(plan) == {"a": ["192.168.100.1", "192.168.101.1"], "b": ["192.168.100.2", "192.168.101.2"]}
+    assert problems(plan) == []
+
+
+def test_twins_that_the_owner_paired_crosswise_stay_so():
+    facts = sparks()
+    address(facts["a"], "10.1.0.1/30", "10.2.0.1/30")
+    address(facts["b"], "10.2.0.2/30", "10.1.0.2/30")
+
+    plan = plan_for(facts)
+
+    assert [rail["interface"] for rail in plan["nodes"]["b"]["rails"]] == list(reversed(RAILS))
+    assert problems(plan) == []
+
+
+def test_a_lost_address_comes_back_from_the_nodes_record():
+    facts = sparks()
+    facts["b"]["records"]["rails"] = {"addresses": dict(zip(RAILS, ("10.1.0.77/24", "10.2.0.77/24"), strict=True))}
+
+    assert addresses(plan_for(facts))["b"] == ["10.1.0.77", "10.2.0.77"]
+
+
+def test_subnets_avoid_every_nodes_other_networks():
+    facts = sparks()
+    facts["b"]["network"]["routes"] += [
+        {"destination": "192.168.100.0/24", "interface": "wlP9s9"},
+        {"destination": "128.0.0.0/1", "interface": "tun0"},
+    ]
+
+    assert addresses(plan_for(facts))["a"] == ["192.168.101.10", "192.168.102.10"]
+    assert problems(plan_for(facts, rail_subnets=["192.168.100.0/25", "10.0.0.0/24"])) == [("rail_subnet_overlap", "b")]
+    assert problems(plan_for(facts, rail_subnets=["10.0.0.0/24"])) == [("bad_setting", "")]
+
+
+def test_a_complete_setup_of_the_owners_is_left_alone_even_when_busy():
+    facts = sparks()
+    for number, own in enumerate(facts.values(), 1):
+        cidrs = (f"10.1.0.{number}/24", f"10.2.0.{number}/24")
+        address(own, *cidrs, mtu=9000)
+        own["netplan"]["owner_files"] = [owner_file(*RAILS, addresses=cidrs)]
+        own["rdma"][2]["users"] = ["vllm"]
+
+    plan = plan_for(facts)
+
+    assert (plan["rails_change"], problems(plan)) == (False, [])
+
+
+def test_addresses_that_would_not_survive_a_reboot_are_written_down():
+    facts = sparks()
+    for node, own in facts.items():
+        address(own, *(f"{ip}/24" for ip in FRESH[node]), mtu=9000)
+    assert plan_for(facts)["rails_change"]
+
+    for node, own in facts.items():
+        own["netplan"]["ours"] = netplan.render(plan_for(facts)["nodes"][node]["rail_change"]["rails"])
+    assert not plan_for(facts)["rails_change"]
+
+    facts["a"]["netplan"]["unconfirmed"] = True
+    assert plan_for(facts)["rails_change"]
+
+
+def test_a_rail_in_use_changes_only_with_consent():
+    facts = sparks()
+    address(facts["a"], "10.1.0.1/24")
+    facts["a"]["network"]["users"] = {"10.1.0.1": ["ray"]}
+
+    assert "under ray" in plan_for(facts)["findings"]["rail_changes"][0]["measured"]
+    assert problems(plan_for(facts, take_over=True)) == []
+
+
+def test_the_address_that_ansible_uses_never_changes():
+    facts = sparks()
+    address(facts["a"], "10.1.0.1/24")
+
+    plan = plan_for(facts, hosts={"a": Host("10.1.0.1")}, take_over=True, rail_subnets=["10.8.0.0/24", "10.9.0.0/24"])
+
+    assert problems(plan) == [("rail_carries_ssh", "a")]
+
+
+@pytest.mark.parametrize(
+    ("file", "refused"),
+    [
+        (owner_file(*RAILS, *OTHER_CAGE), False),
+        (owner_file(RAILS[0], "enP7s7"), True),
+        (owner_file(RAILS[0], reaches_further=True), True),
+    ],
+)
+def test_a_netplan_file_is_set_aside_only_if_no_other_port_needs_it(file, refused):
+    facts = sparks()
+    facts["a"]["netplan"]["owner_files"] = [file]
+
+    assert problems(plan_for(facts, take_over=True)) == [("netplan_file_shared", "a")] * refused
+
+
+@pytest.mark.parametrize("named", ["enP7s7", "eth9", OTHER_CAGE[0], "plain"])
+def test_a_named_port_must_be_fit_for_a_rail(named):
+    facts = sparks()
+    facts["a"]["network"]["interfaces"]["plain"] = interface()
+
+    assert problems(plan_for(facts, hosts={"a": Host("", [named, RAILS[1]])})) == [("rail_unusable", "a")]
+
+
+@pytest.mark.parametrize(("nodes", "doubled", "rails"), [("ab", "ab", 4), ("ab", "a", 0), ("abc", "abc", 0)])
+def test_two_cables_suit_a_pair_and_nothing_else(nodes, doubled, rails):
+    facts = sparks(nodes)
+    for node in doubled:
+        facts[node]["network"]["interfaces"] |= {name: interface() for name in OTHER_CAGE}
+
+    plan = plan_for(facts)
+
+    assert len(plan["nodes"]["a"]["rails"]) == rails
+    assert problems(plan) == [("cabling_unsupported", "")] * (not rails)
