@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from ansible_collections.sparkrig.cluster.plugins.module_utils.findings import describe, headline
 from rich import progress as bars
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+
+from ansible_collections.sparkrig.cluster.plugins.module_utils.findings import describe, headline
 
 from .results import Progress, Result
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils import deployments
 
 from .errors import InputError, SparkrigError

@@ -48,11 +48,14 @@ def _prepare_undo(rails: Sequence[RailSettings], touched: Sequence[Path]) -> Non
             steps.append(("rm", "-f", str(path)))
     steps += _RELOAD
     interfaces = network.read_interfaces()
-    for name in (rail["interface"] for rail in rails):
+    # A port that drops out of these files loses its address too.
+    named = (netplan.scan(path, interfaces)["interfaces"] for path in touched)
+    for name in sorted({rail["interface"] for rail in rails}.union(*named)):
         if profile := _active_profile(name):
             steps.append(("nmcli", "--wait", "10", "connection", "up", "id", profile, "ifname", name))
         steps.append(("ip", "link", "set", "dev", name, "mtu", str(interfaces[name]["mtu"])))
-        steps += [("ip", "address", "replace", cidr, "dev", name) for cidr in interfaces[name]["addresses"]]
+        static = [cidr for cidr in interfaces[name]["addresses"] if not cidr.startswith("169.254.")]
+        steps += [("ip", "address", "replace", cidr, "dev", name) for cidr in static]
     # The script deletes itself first, so that a late confirmation cannot take an undone change for a kept one.
     lines = [("rm", str(UNDO_SCRIPT)), *steps, ("rm", "-r", str(UNDO))]
     files.write_atomically(UNDO_SCRIPT, "".join(f"{shlex.join(line)}\n" for line in lines), 0o600)

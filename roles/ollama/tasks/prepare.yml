@@ -39,7 +39,8 @@
   ansible.builtin.file:
     path: "{{ ollama_store }}"
     state: directory
-    owner: "{{ sparkrig_service_user }}"
+    # Under --check the account may not exist yet.
+    owner: "{{ omit if ansible_check_mode else sparkrig_service_user }}"
     mode: "0755"
   when: not __ollama_store.stat.exists
 

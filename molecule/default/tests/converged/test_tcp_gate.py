@@ -2,7 +2,6 @@ import json
 import subprocess
 
 from ansible_collections.sparkrig.cluster.plugins.module_utils.fabric import gate
-
 from lab.checks import faults_of, running_test_servers
 from lab.machine import CHECKOUT
 
