@@ -63,7 +63,7 @@ def spark(number):
         },
         "docker": {
             "installed": True,
-            "foreign": "",
+            "client": "/usr/bin/docker",
             "containers": [],
             "config": {"error": "", "logs_bounded": False, "nvidia_runtime": False, "live_restore": False},
             "toolkit": True,
@@ -81,6 +81,7 @@ def spark(number):
             ],
             "listeners": [],
             "users": {},
+            "ssh_address": f"192.0.2.{number}",
         },
         "rdma": [_port(name) for name in (*OTHER_CAGE, *RAILS)],
         "netplan": {"ours": "", "owner_files": [], "unconfirmed": False},

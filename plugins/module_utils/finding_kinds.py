@@ -66,7 +66,7 @@ KINDS: dict[str, Kind] = {
     # Docker
     "docker_unsupported": _blocker(
         "Docker is installed in a form that sparkrig cannot manage",
-        "Remove it (for a snap: `sudo snap remove docker`); the docker role then installs one.",
+        "Install the missing half. Or remove it (`sudo snap remove docker` for a snap), and the role installs one.",
     ),
     "docker_config_invalid": _blocker("Docker's daemon.json is not valid", "Mend the file; it was not changed."),
     "docker_restart_disturbs": _blocker(
@@ -109,6 +109,10 @@ KINDS: dict[str, Kind] = {
         "A netplan file configures a rail together with another port",
         "Move the rail's lines to a file of their own, or delete them. The file was not changed.",
     ),
+    "netplan_file_set_aside": _warning(
+        "A netplan file of the owner's makes way for sparkrig's, with any settings it has for the empty cage",
+        "None is needed. Its copy is under /var/lib/sparkrig/backups/.",
+    ),
     "rail_change_disturbs": _blocker(
         "Setting up a rail would disturb what the owner has on it", f"To go ahead, {_CONSENT}."
     ),
@@ -131,6 +135,10 @@ KINDS: dict[str, Kind] = {
         "The link negotiated too low a speed", "Use a cable rated for 200G; on a switch, force the port to 200G."
     ),
     "pcie_narrow": Kind("The NIC's PCIe link is too narrow", f"Old firmware is a reported cause. {_UPDATE}"),
+    "link_busy": Kind(
+        "The link is due to be measured, but programs are using it",
+        f"Stop them; or {_CONSENT} to measure beside them; or waive this finding to go on unmeasured.",
+    ),
     "rdma_port_missing": _blocker(
         "The interface has no RDMA device", "Check the name with `rdma link`; with no cable in, the NIC is powered off."
     ),
@@ -182,6 +190,10 @@ KINDS: dict[str, Kind] = {
         "A recent model may need a later ollama_version.",
     ),
     "model_unsuitable": _blocker("A model cannot do what its deployment asks", "Change the deployment or the model."),
+    "memory_short": _blocker(
+        "A model's weights do not fit in the memory that is free, and running out can freeze a Spark",
+        "Stop what holds the memory (`nvidia-smi` lists it), or choose a smaller model.",
+    ),
     "model_on_cpu": Kind(
         "A model is not wholly on the GPU",
         "Lower context or concurrency, or stop what else holds memory. If none of it is on the GPU, "

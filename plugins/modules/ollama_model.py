@@ -33,6 +33,10 @@ options:
     description: Whether the model must land on the GPU.
     type: bool
     default: true
+  reserve_gib:
+    description: Memory that must be free beyond the weights before they are loaded.
+    type: float
+    default: 4
   timeout:
     description: The longest silence to accept, in seconds.
     type: int
@@ -59,6 +63,7 @@ ARGUMENTS = {
     "context": {"type": "int"},
     "task": {"type": "str", "choices": ["chat", "embedding"]},
     "gpu": {"type": "bool", "default": True},
+    "reserve_gib": {"type": "float", "default": 4},
     "timeout": {"type": "int", "default": 900},
 }
 
@@ -68,7 +73,7 @@ def main() -> None:
     params = module.params
 
     def work(node: str) -> ollama.Served:
-        wanted = {key: params[key] for key in ("name", "source", "context", "task", "gpu")}
+        wanted = {key: params[key] for key in ("name", "source", "context", "task", "gpu", "reserve_gib")}
         model = ollama.Model(
             node=node, api=Api(params["port"], params["timeout"]), store=Path(params["store"]), **wanted
         )

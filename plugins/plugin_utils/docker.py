@@ -26,10 +26,11 @@ def changes(facts: NodeFacts, node: str, plan: Plan, log_rotation: bool, login_a
     rotate = log_rotation and not config["logs_bounded"]
     reasons = ["log rotation"] * rotate + ["the NVIDIA Container Toolkit"] * install_toolkit
     found = []
-    if docker["foreign"]:
-        found.append(
-            finding("docker_unsupported", node, f"{docker['foreign']} but no docker.service", "both or neither")
+    if docker["installed"] != bool(docker["client"]):
+        measured = (
+            f"{docker['client']} but no docker.service" if docker["client"] else "docker.service but no docker command"
         )
+        found.append(finding("docker_unsupported", node, measured, "both or neither"))
     if config["error"]:
         found.append(finding("docker_config_invalid", node, config["error"], "a JSON object"))
     elif reasons and docker["containers"] and not (config["live_restore"] or plan["take_over"]):

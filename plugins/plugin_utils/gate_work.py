@@ -97,6 +97,15 @@ def _unusable(limits: gate.Limits) -> list[Finding]:
     ]
 
 
+def _busy(ends: gate.Rails, facts: Mapping[str, NodeFacts]) -> list[Finding]:
+    return [
+        finding("link_busy", node, f"in use by {', '.join(port['users'])}", "an idle link", rail=port["interface"])
+        for node in sorted(ends)
+        for port in facts[node]["rdma"]
+        if port["users"] and any(end["interface"] == port["interface"] for end in ends[node])
+    ]
+
+
 def _caveat(plan: Plan) -> str:
     return "" if plan["rdma"] else " RDMA not checked: sparkrig_transport is tcp."
 
@@ -127,7 +136,11 @@ def decide(
         return known(note, found + last["findings"], last["measurements"])
     if check_mode:
         return known("Not measured.", [*found, unmeasured])
-    work = known(f"Measured.{_caveat(plan)}", found)
+    busy = _busy(ends, facts)
+    if busy and not (force or plan["take_over"]):
+        return known("Not measured.", found + busy)
+    sharing = " Other programs were using it, which lowers the figures." if busy else ""
+    work = known(f"Measured.{sharing}{_caveat(plan)}", found)
     return {**work, "measure": True, "schedule": gate.schedule(ends, limits), "fingerprint": fingerprint}
 
 

@@ -68,6 +68,14 @@ def _conflicts(node: str, owner: Mapping[str, str], ours: Mapping[str, str]) -> 
     ]
 
 
+def _profile(chosen: Mapping[str, str], interface: str) -> str:
+    """With the cable out the NIC is gone, and a job on this node alone would fail on its name."""
+    exports = {name: f"export {name}={shlex.quote(value)}\n" for name, value in chosen.items()}
+    naming = [exports.pop(name) for name in INTERFACE_VARIABLES if name in exports and interface]
+    guard = f"if [ -e {shlex.quote(f'/sys/class/net/{interface}')} ]; then\n    {'    '.join(naming)}fi\n"
+    return (guard if naming else "") + "".join(exports.values())
+
+
 def files(facts: NodeFacts, node: str, plan: Plan, extra: Any) -> NcclFiles:
     try:
         chosen = variables(plan, node) | _extra(extra)
@@ -77,7 +85,7 @@ def files(facts: NodeFacts, node: str, plan: Plan, extra: Any) -> NcclFiles:
         )
     return NcclFiles(
         engines="".join(f"{name}={value}\n" for name, value in (ENGINE_LOGGING | chosen).items()),
-        shells="".join(f"export {name}={shlex.quote(value)}\n" for name, value in chosen.items()),
+        shells=_profile(chosen, variables(plan, node).get("NCCL_SOCKET_IFNAME", "")),
         nccl_conf="".join(f"{name}={value}\n" for name, value in chosen.items() if name.startswith("NCCL_")),
         findings=_conflicts(node, facts["system"]["owner_nccl_settings"], chosen),
     )

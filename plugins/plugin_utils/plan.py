@@ -96,7 +96,7 @@ def make_plan(settings: Settings, declared: Any, hosts: Mapping[str, Host], fact
     for node in sorted(facts):
         ends = [(ports[node][number], rail[node]) for number, rail in enumerate(addresses)]
         wanted = [RailSettings(interface=p.interface, cidr=str(a), mtu=settings.rail_mtu) for p, a in ends]
-        change, found = rail_changes.decide(node, facts[node], wanted, hosts[node].ssh_address, settings.take_over)
+        change, found = rail_changes.decide(node, facts[node], wanted, settings.take_over)
         change_findings += found
         management = _management(facts[node], hosts[node].ssh_address)
         nodes[node] = NodePlan(management=management, rails=_rails(node, ends), rail_change=change)

@@ -1,13 +1,15 @@
 """What must change on a node for its rails to be as planned, and whom that would disturb."""
 
 from collections.abc import Sequence
+from ipaddress import IPv4Interface
 from typing import TypedDict
 
 from ..module_utils.fabric import netplan
 from ..module_utils.fabric.netplan import OwnerFile, RailSettings
 from ..module_utils.findings import Finding, finding
 from ..module_utils.node_facts import NodeFacts
-from .cabling import static_addresses
+
+ETHERNET_MTU = 1500
 
 
 class RailChange(TypedDict):
@@ -22,26 +24,37 @@ def _in_force(facts: NodeFacts, rail: RailSettings) -> bool:
 
 
 def _owner_keeps(rail: RailSettings, files: Sequence[OwnerFile]) -> bool:
-    return any(rail["interface"] in file["interfaces"] and rail["cidr"] in file["addresses"] for file in files)
+    """Whether the settings would survive a reboot."""
+    own = [file for file in files if rail["interface"] in file["interfaces"]]
+    mtus = [mtu for file in own for mtu in file["mtus"]] or [ETHERNET_MTU]
+    return any(rail["cidr"] in file["addresses"] for file in own) and rail["mtu"] in mtus
 
 
-def _shared_files(node: str, facts: NodeFacts, rivals: Sequence[OwnerFile], names: set[str]) -> list[Finding]:
+def _rival_files(node: str, facts: NodeFacts, rivals: Sequence[OwnerFile], names: set[str]) -> list[Finding]:
     """A file may also name the empty cage, as NVIDIA's does, but no port that is in use."""
     interfaces = facts["network"]["interfaces"]
     idle = {p["interface"] for p in facts["rdma"] if not interfaces.get(p["interface"], {"carrier": False})["carrier"]}
-    return [
-        finding("netplan_file_shared", node, f"{file['path']} names {', '.join(file['interfaces'])}", "rails only")
-        for file in rivals
-        if file["reaches_further"] or set(file["interfaces"]) - names - idle
-    ]
+    found = []
+    for file in rivals:
+        shared = file["reaches_further"] or set(file["interfaces"]) - names - idle
+        measured = f"{file['path']} names {', '.join(file['interfaces'] + file['addresses'])}"
+        found.append(
+            finding(
+                "netplan_file_shared" if shared else "netplan_file_set_aside", node, measured, "one file for the rails"
+            )
+        )
+    return found
 
 
-def _disturbances(node: str, facts: NodeFacts, rail: RailSettings, ssh_address: str, take_over: bool) -> list[Finding]:
-    name = rail["interface"]
-    live = static_addresses(facts, name)
-    lost = [address for address in live if str(address) != rail["cidr"]]
-    if ssh_address in (str(address.ip) for address in lost):
+def _disturbances(node: str, facts: NodeFacts, rail: RailSettings, take_over: bool) -> list[Finding]:
+    name, ssh_address = rail["interface"], facts["network"]["ssh_address"]
+    live = [IPv4Interface(cidr) for cidr in facts["network"]["interfaces"][name]["addresses"]]
+    replaced = [address for address in live if str(address) != rail["cidr"]]
+    if ssh_address in (str(address.ip) for address in replaced):
         return [finding("rail_carries_ssh", node, f"{ssh_address} would become {rail['cidr']}", "it stays", rail=name)]
+    # A 169.254 address that nobody asked for is NetworkManager's own fallback.
+    asked_for = any(file["link_local"] for file in facts["netplan"]["owner_files"] if name in file["interfaces"])
+    lost = [address for address in replaced if asked_for or not address.is_link_local]
     users = {user for address in live for user in facts["network"]["users"].get(str(address.ip), ())}
     users.update(*(port["users"] for port in facts["rdma"] if port["interface"] == name))
     harms = [f"{', '.join(map(str, lost))} would be replaced by {rail['cidr']}"] if lost else []
@@ -53,7 +66,7 @@ def _disturbances(node: str, facts: NodeFacts, rail: RailSettings, ssh_address: 
 
 
 def decide(
-    node: str, facts: NodeFacts, rails: Sequence[RailSettings], ssh_address: str, take_over: bool
+    node: str, facts: NodeFacts, rails: Sequence[RailSettings], take_over: bool
 ) -> tuple[RailChange, list[Finding]]:
     names = {rail["interface"] for rail in rails}
     state = facts["netplan"]
@@ -66,7 +79,7 @@ def decide(
         stored = all(_owner_keeps(rail, owner_files) for rail in rails)
     if not rails or (stored and all(_in_force(facts, rail) for rail in rails)):
         return RailChange(needed=False, rails=list(rails), set_aside=[]), []
-    found = _shared_files(node, facts, rivals, names)
+    found = _rival_files(node, facts, rivals, names)
     if (
         not facts["units"]["NetworkManager.service"]["active"]
         or "netplan.io" not in facts["packages"]["installed"].split()
@@ -74,5 +87,5 @@ def decide(
         found.append(finding("network_manager_missing", node, "one is missing or stopped", "both, as DGX OS has them"))
     for rail in rails:
         if not (state["ours"] and _in_force(facts, rail) and not rivals):
-            found += _disturbances(node, facts, rail, ssh_address, take_over)
+            found += _disturbances(node, facts, rail, take_over)
     return RailChange(needed=True, rails=list(rails), set_aside=[file["path"] for file in rivals]), found

@@ -70,8 +70,8 @@ def create(addresses: Sequence[str], logins: Logins, inventory: Path, model: str
     variables = {
         "ansible_user": logins.user,
         "ansible_port": logins.port,
-        "ansible_ssh_private_key_file": str(logins.key) if logins.key and logins.key.exists() else None,
-        "ansible_ssh_common_args": shlex.join(logins.known_hosts_option()),
+        "ansible_ssh_private_key_file": str(logins.key) if logins.has_key else None,
+        "ansible_ssh_common_args": shlex.join(logins.lasting_options()),
         "sparkrig_deployments": starter,
     }
     group = {

@@ -34,17 +34,23 @@ class Logins:
     fingerprints: Collection[str]
     say: Callable[[str], None]
 
-    def known_hosts_option(self) -> list[str]:
-        return ["-o", f'UserKnownHostsFile="{self.known_hosts}"'] if self.known_hosts else []
+    @property
+    def has_key(self) -> bool:
+        return bool(self.key and self.key.exists())
+
+    def lasting_options(self) -> list[str]:
+        """What Ansible needs too. An agent with many keys would use up sshd's tries before ours."""
+        known_hosts = ["-o", f'UserKnownHostsFile="{self.known_hosts}"'] if self.known_hosts else []
+        return known_hosts + ["-o", "IdentitiesOnly=yes"] * self.has_key
 
     def _options(self, checking: str) -> list[str]:
         # Named each time, since the user's own ssh config may switch checking off.
         options = ["-o", f"StrictHostKeyChecking={checking}", "-o", "ConnectTimeout=10", "-o", f"User={self.user}"]
-        return [*options, *self.known_hosts_option(), *(["-p", str(self.port)] if self.port else [])]
+        return [*options, *self.lasting_options(), *(["-p", str(self.port)] if self.port else [])]
 
     def run(self, host: str, command: str, *, may_ask: bool = False) -> subprocess.CompletedProcess[str]:
         """A login by key. ssh puts its question about a new host key on the terminal itself."""
-        identity = ["-i", str(self.key)] if self.key and self.key.exists() else []
+        identity = ["-i", str(self.key)] if self.has_key else []
         manner = (f"BatchMode={'no' if may_ask else 'yes'}", "PreferredAuthentications=publickey", "ControlPath=none")
         options = [*(f"-o{option}" for option in manner), *self._options("ask" if may_ask else "yes")]
         return _capture("ssh", *options, *identity, host, command)
@@ -63,7 +69,7 @@ class Logins:
             )
         if "Host key verification failed" in attempt.stderr:
             attempt = self._confirm_host_key(host)
-        if "Permission denied" in attempt.stderr:
+        if "Permission denied" in attempt.stderr or "Too many authentication failures" in attempt.stderr:
             self._install_key(host)
             attempt = self.run(host, "true")
         if attempt.returncode:

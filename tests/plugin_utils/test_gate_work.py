@@ -69,6 +69,15 @@ def test_a_broken_rail_is_a_fault_without_measuring(passed, state, name):
     assert (work["measure"], names(work["outcome"]["findings"])) == (False, [(name, "b")])
 
 
+def test_a_busy_link_rests_on_its_pass_and_is_measured_only_on_request(passed):
+    passed["a"]["rdma"][2]["users"] = ["vllm"]
+    assert decide(passed)["outcome"]["findings"] == []
+
+    passed["b"]["system"]["boot_id"] = "rebooted"
+    assert (decide(passed)["measure"], names(decide(passed)["outcome"]["findings"])) == (False, [("link_busy", "a")])
+    assert decide(passed, force=True)["measure"]
+
+
 def test_check_mode_says_that_it_did_not_measure():
     work = decide(sparks(), check_mode=True)
 

@@ -59,7 +59,10 @@ def test_no_docker_is_installed_beside_an_existing_one():
     facts = sparks()
     assert not docker.changes(facts["a"], "a", plan_for(facts), True)["install"]
 
-    facts["a"]["docker"] |= {"installed": False, "foreign": "/snap/bin/docker"}
+    facts["a"]["docker"] |= {"installed": False, "client": "/snap/bin/docker"}
+    assert problems(facts) == [("docker_unsupported", "a")]
+
+    facts["a"]["docker"] |= {"installed": True, "client": ""}
     assert problems(facts) == [("docker_unsupported", "a")]
 
 
@@ -97,6 +100,13 @@ def test_extra_nccl_values_stay_text_in_a_shell():
     script = nccl.files(facts["a"], "a", plan_for(facts), {"NCCL_X": value})["shells"] + 'printf %s "$NCCL_X"'
 
     assert subprocess.check_output(["sh", "-c", script], text=True) == value
+
+
+def test_login_shells_do_not_name_an_interface_that_is_gone():
+    facts = sparks()
+    script = nccl.files(facts["a"], "a", plan_for(facts), {})["shells"].replace("/sys/class/net", "/gone") + "env"
+
+    assert "GLOO_SOCKET_IFNAME" not in subprocess.check_output(["sh", "-c", script], text=True, env={})
 
 
 def test_the_owners_harmful_nccl_lines_are_pointed_out():

@@ -1,6 +1,7 @@
 import pytest
 
 from ansible_collections.sparkrig.cluster.plugins.module_utils.fabric import netplan
+from ansible_collections.sparkrig.cluster.plugins.module_utils.findings import faults
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils.plan import Host
 from builders import OTHER_CAGE, RAILS, address, interface, names, plan_for, sparks
 
@@ -12,17 +13,12 @@ def addresses(plan):
 
 
 def problems(plan):
-    return names(plan["findings"]["cabling"] + plan["findings"]["rail_changes"])
+    return names(faults(plan["findings"]["cabling"] + plan["findings"]["rail_changes"]))
 
 
-def owner_file(*interfaces, addresses=(), reaches_further=False):
-    path = "/etc/netplan/40-cx7.yaml"
-    return {
-        "path": path,
-        "interfaces": list(interfaces),
-        "addresses": list(addresses),
-        "reaches_further": reaches_further,
-    }
+def owner_file(*interfaces, **holds):
+    empty = {"addresses": [], "mtus": [], "link_local": False, "reaches_further": False}
+    return {"path": "/etc/netplan/40-cx7.yaml", "interfaces": list(interfaces), **empty, **holds}
 
 
 def test_a_new_pair_gets_a_subnet_for_each_rail_whatever_the_inventorys_order():
@@ -96,12 +92,25 @@ def test_a_complete_setup_of_the_owners_is_left_alone_even_when_busy():
     for number, own in enumerate(facts.values(), 1):
         cidrs = (f"10.1.0.{number}/24", f"10.2.0.{number}/24")
         address(own, *cidrs, mtu=9000)
-        own["netplan"]["owner_files"] = [owner_file(*RAILS, addresses=cidrs)]
+        own["netplan"]["owner_files"] = [owner_file(*RAILS, addresses=list(cidrs), mtus=[9000])]
         own["rdma"][2]["users"] = ["vllm"]
 
     plan = plan_for(facts)
 
     assert (plan["rails_change"], problems(plan)) == (False, [])
+
+    facts["a"]["netplan"]["owner_files"][0]["mtus"] = []
+    assert plan_for(facts)["rails_change"], "an MTU set by hand is lost at reboot"
+
+
+def test_link_local_addresses_that_the_owner_chose_or_uses_change_only_with_consent():
+    chosen, used = sparks(), sparks()
+    for facts in (chosen, used):
+        address(facts["a"], "169.254.35.1/16")
+    chosen["a"]["netplan"]["owner_files"] = [owner_file(*RAILS, link_local=True)]
+    used["a"]["network"]["users"] = {"169.254.35.1": ["dockerd"]}
+
+    assert problems(plan_for(chosen)) == problems(plan_for(used)) == [("rail_change_disturbs", "a")]
 
 
 def test_addresses_that_would_not_survive_a_reboot_are_written_down():
@@ -131,7 +140,9 @@ def test_the_address_that_ansible_uses_never_changes():
     facts = sparks()
     address(facts["a"], "10.1.0.1/24")
 
-    plan = plan_for(facts, hosts={"a": Host("10.1.0.1")}, take_over=True, rail_subnets=["10.8.0.0/24", "10.9.0.0/24"])
+    facts["a"]["network"]["ssh_address"] = "10.1.0.1"
+
+    plan = plan_for(facts, take_over=True, rail_subnets=["10.8.0.0/24", "10.9.0.0/24"])
 
     assert problems(plan) == [("rail_carries_ssh", "a")]
 
@@ -148,7 +159,9 @@ def test_a_netplan_file_is_set_aside_only_if_no_other_port_needs_it(file, refuse
     facts = sparks()
     facts["a"]["netplan"]["owner_files"] = [file]
 
-    assert problems(plan_for(facts, take_over=True)) == [("netplan_file_shared", "a")] * refused
+    found = plan_for(facts, take_over=True)["findings"]["rail_changes"]
+
+    assert names(found) == [("netplan_file_shared" if refused else "netplan_file_set_aside", "a")]
 
 
 @pytest.mark.parametrize("named", ["enP7s7", "eth9", OTHER_CAGE[0], "plain"])

@@ -14,6 +14,7 @@ from ..findings import FindingError, finding
 FOLDER = Path("/etc/netplan")
 OUR_FILE = FOLDER / "60-sparkrig.yaml"
 UNDO_SCRIPT = files.STATE / "rail-undo/undo.sh"
+GENERATOR = Path("/usr/libexec/netplan/generate")
 KEYFILES = Path("/etc/NetworkManager/system-connections")
 _WIDE_REACH = re.compile(r"\b(wifis|bonds|bridges|vlans|tunnels|modems):|\bname:.*[*?]")
 
@@ -30,6 +31,9 @@ class OwnerFile(TypedDict):
     path: str
     interfaces: list[str]
     addresses: list[str]
+    mtus: list[int]
+    # It asks for self-assigned IPv4 addresses, as one of NVIDIA's guides does.
+    link_local: bool
     # It also has sections or patterns whose reach cannot be told from names.
     reaches_further: bool
 
@@ -65,6 +69,8 @@ def scan(path: Path, interfaces: Collection[str]) -> OwnerFile:
         path=str(path),
         interfaces=sorted(set(re.findall(r"[\w.-]+", text)).intersection(interfaces)),
         addresses=re.findall(r"\d+(?:\.\d+){3}/\d+", text),
+        mtus=[int(mtu) for mtu in re.findall(r"\bmtu\W+(\d+)", text)],
+        link_local=bool(re.search(r"link-local\W+(ipv6\W+)?ipv4\b(?!\.)|\[ipv4\][^[]*method=link-local", text)),
         reaches_further=bool(_WIDE_REACH.search(text)),
     )
 
@@ -80,10 +86,12 @@ def read(interfaces: Collection[str]) -> Netplan:
 
 
 def _given_to_networkd(node: str, texts: dict[Path, str]) -> set[str]:
+    # `netplan generate` reloads systemd even under another root; the generator behind it does not.
+    generator = [str(GENERATOR)] if GENERATOR.exists() else ["netplan", "generate"]
     with tempfile.TemporaryDirectory() as root:
         for path, text in texts.items():
             files.write_atomically(root / path.relative_to("/"), text, 0o600)
-        outcome = run("netplan", "generate", "--root-dir", root)
+        outcome = run(*generator, "--root-dir", root)
         if not outcome.ok:
             measured = outcome.complaint.replace(root, "")
             cure = "Mend what netplan names. Nothing was changed."

@@ -11,8 +11,8 @@ from . import docker_daemon, gpu, units
 
 class Docker(TypedDict):
     installed: bool
-    # A docker command with no system daemon behind it, such as a snap's.
-    foreign: str
+    # The docker command. A snap has one with no docker.service behind it.
+    client: str
     containers: list[str]
     config: docker_daemon.ConfigSummary
     toolkit: bool
@@ -24,7 +24,7 @@ def read(unit: units.Unit) -> Docker:
     toolkit = shutil.which("nvidia-ctk") is not None
     return Docker(
         installed=unit["exists"],
-        foreign="" if unit["exists"] else snap or shutil.which("docker") or "",
+        client=shutil.which("docker") or snap or "",
         # Asking a stopped daemon would start it through its socket.
         containers=run("docker", "ps", "--format={{.Names}}").stdout.split() if unit["active"] else [],
         config=docker_daemon.summarise(),

@@ -38,6 +38,8 @@ class Network(TypedDict):
     listeners: list[Socket]
     # The programs that hold a connection, by local address.
     users: dict[str, list[str]]
+    # Where the SSH login that runs this code arrived, whatever name was used to get there.
+    ssh_address: str
 
 
 def _ip(*words: str) -> list[dict[str, Any]]:
@@ -103,6 +105,16 @@ def describe_holder(socket: Socket) -> str:
     return f"{socket['program']} ({socket['unit']})" if socket["unit"] else socket["program"]
 
 
+def _ssh_address() -> str:
+    """sudo drops SSH_CONNECTION, but an ancestor still has it."""
+    process = Path("/proc/self")
+    while parent := re.search(r"^PPid:\s+(\d+)", files.read_text(process / "status"), re.MULTILINE):
+        if match := re.search(r"(?:^|\0)SSH_CONNECTION=\S+ \d+ (\S+)", files.read_text(process / "environ")):
+            return match[1].removeprefix("::ffff:")
+        process = Path("/proc", parent[1])
+    return ""
+
+
 def read() -> Network:
     users: dict[str, set[str]] = {}
     for socket in _sockets("established"):
@@ -112,4 +124,5 @@ def read() -> Network:
         routes=_read_routes(),
         listeners=read_listeners(),
         users={address: sorted(programs) for address, programs in users.items()},
+        ssh_address=_ssh_address(),
     )

@@ -30,6 +30,10 @@ def parse_meminfo(text: str) -> dict[str, int]:
     return {key: int(value) for key, value in re.findall(r"^\s*(\w+):\s+(\d+) kB", text, re.MULTILINE)}
 
 
+def read_memory() -> dict[str, int]:
+    return parse_meminfo(files.read_text(Path("/proc/meminfo")))
+
+
 def judge_kho(node: str, kernel: str, memory_kib: dict[str, int]) -> list[Finding]:
     """The fault shows only under memory pressure, so a bandwidth test would pass; its signature is always there."""
     free = memory_kib.get("CmaFree", 0)
@@ -58,7 +62,7 @@ def _owner_nccl_settings() -> dict[str, str]:
 
 def read() -> System:
     release = platform.freedesktop_os_release()
-    memory = parse_meminfo(files.read_text(Path("/proc/meminfo")))
+    memory = read_memory()
     return System(
         name=f"{release['ID'].capitalize()} {release.get('VERSION_ID', '')}".strip(),
         architecture=platform.machine(),

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from ..findings import Finding, FindingError, finding
+from ..host import system
+from ..host.system import GIB
 from . import engine_unit, ollama_sources
 from .api import Api, ApiError
 
@@ -30,6 +32,7 @@ class Model:
     context: int | None
     task: str | None
     gpu: bool
+    reserve_gib: float
 
     def ensure(self, check: bool) -> Served:
         try:
@@ -54,6 +57,7 @@ class Model:
         renamed = not self._serves(stored, context)
         served = Served(changed=fetched or renamed, task=task, context=context)
         if not check:
+            self._require_memory(stored, replacing=renamed)
             if renamed:
                 # A model's own num_ctx would outrank OLLAMA_CONTEXT_LENGTH.
                 self.api.follow("/api/create", {"model": self.name, "from": stored, "parameters": {"num_ctx": context}})
@@ -106,6 +110,17 @@ class Model:
         current = self._show(self.name) or {}
         bounded = re.search(rf"^num_ctx\s+{context}$", current.get("parameters", ""), re.MULTILINE)
         return current.get("details", {}).get("parent_model") == stored and bool(bounded)
+
+    def _require_memory(self, stored: str, replacing: bool) -> None:
+        """Ollama's own guard counts swap as room, and the GPU cannot use that."""
+        loaded = sum(model["size"] for model in self.api.call("GET", "/api/ps").get("models") or [])
+        if loaded and not replacing:
+            return
+        weights = sum(model["size"] for model in self.api.call("GET", "/api/tags")["models"] if model["name"] == stored)
+        room = system.read_memory()["MemAvailable"] * 1024 + loaded
+        if weights + self.reserve_gib * GIB > room:
+            expected = f"{weights / GIB:.1f} GiB for the weights of {self.name} and {self.reserve_gib:g} GiB to spare"
+            raise FindingError(finding("memory_short", self.node, f"{room / GIB:.1f} GiB available", expected))
 
     def _load(self, task: str) -> list[Finding]:
         """An empty request loads the model, and only a loaded model shows where it landed."""

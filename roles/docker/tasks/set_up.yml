@@ -31,6 +31,12 @@
     enabled: true
   when: __docker.start and not (ansible_check_mode and __docker.install)
 
+- name: Check that the new Docker answers
+  ansible.builtin.command:
+    argv: [docker, version]
+  changed_when: false
+  when: __docker.install
+
 - name: Let the login user use Docker
   ansible.builtin.user:
     name: "{{ ansible_facts['spark'].accounts.login.name }}"

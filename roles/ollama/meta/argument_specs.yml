@@ -23,3 +23,7 @@ argument_specs:
         description: The longest silence to accept from a pull, an import or a load, in seconds.
         type: int
         default: 900
+      ollama_memory_reserve_gib:
+        description: Memory that must be free, beyond a model's weights, before the model is loaded.
+        type: float
+        default: 4

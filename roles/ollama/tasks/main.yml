@@ -28,6 +28,7 @@
     task: "{{ item.deployment.task | default(omit, true) }}"
     store: "{{ ollama_store }}"
     gpu: "{{ __sparkrig_plan.gpu }}"
+    reserve_gib: "{{ ollama_memory_reserve_gib }}"
     timeout: "{{ ollama_timeout }}"
     fail_on_fault: false
   loop: "{{ __ollama_services | selectattr('deployment.state', 'eq', 'started') }}"

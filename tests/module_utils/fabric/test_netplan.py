@@ -1,3 +1,4 @@
+import pytest
 import yaml
 
 from ansible_collections.sparkrig.cluster.plugins.module_utils.fabric import netplan
@@ -29,3 +30,19 @@ def test_a_wifi_password_never_leaves_the_file(tmp_path):
 
     assert found["reaches_further"]
     assert "hunter2" not in repr(found)
+
+
+@pytest.mark.parametrize(
+    ("text", "link_local", "mtus"),
+    [
+        ("eth1:\n  link-local: [ ipv4 ]\n  mtu: 9000\n", True, [9000]),
+        ("eth1:\n  link-local:\n  - ipv6\n  - ipv4\n", True, []),
+        ("eth1:\n  link-local: []\n  ipv4.method: auto\n", False, []),
+        ("interface-name=eth1\nmtu=9216\n[ipv4]\nmethod=link-local\n", True, [9216]),
+        ("interface-name=eth1\n[ipv4]\nmethod=auto\n[ipv6]\nmethod=link-local\n", False, []),
+    ],
+)
+def test_link_local_and_mtu_are_read_from_netplan_and_keyfiles(tmp_path, text, link_local, mtus):
+    found = scan(tmp_path, text)
+
+    assert (found["link_local"], found["mtus"]) == (link_local, mtus)

@@ -117,6 +117,14 @@ def test_models_that_cannot_be_served_are_all_named(cluster, chat):
     assert faults_of(result) == {("model_unavailable", "spark-b"), ("model_unsuitable", "spark-b")}
 
 
+def test_a_model_is_not_loaded_into_a_full_node_and_a_loaded_one_is_left_alone(cluster, chat):
+    declared = {"chat": chat, "more": {**chat, "nodes": "spark-a"}}
+
+    result = cluster(sparkrig_deployments=declared, ollama_memory_reserve_gib=10**4).up(tags="ollama")
+
+    assert faults_of(result) == {("memory_short", "spark-a")}
+
+
 def test_a_wrong_answer_is_not_ready(cluster, chat):
     impossible = {**chat, "probe": {"prompt": "Say yes.", "expect": "zzyzx"}}
 
