@@ -25,6 +25,11 @@ def _disk(node: str, facts: system.System, min_free_gib: float) -> list[Finding]
     ]
 
 
+def _kernel(node: str, facts: system.System, uses_rdma: bool) -> list[Finding]:
+    found = system.judge_kho(node, facts["kernel"], facts["memory_kib"])
+    return found if uses_rdma else [{**fault, "severity": "warning"} for fault in found]
+
+
 def _drivers(facts: Mapping[str, NodeFacts]) -> list[Finding]:
     drivers = {node: facts[node]["gpu"]["gpus"][0]["driver"] for node in sorted(facts) if facts[node]["gpu"]["gpus"]}
     if len(set(drivers.values())) < 2:
@@ -60,8 +65,7 @@ def problems(
         found += _system(node, host, systems, architectures) + _disk(node, host, min_free_gib)
         if plan["gpu"]:
             found += gpu.judge(node, facts[node]["gpu"], driver_branch)
-        if plan["rdma"] and len(facts) > 1:
-            found += system.judge_kho(node, host["kernel"], host["memory_kib"])
+        found += _kernel(node, host, uses_rdma=plan["rdma"] and len(facts) > 1)
         found += docker.changes(facts[node], node, plan, docker_log_rotation)["findings"]
     found += _drivers(facts) if plan["gpu"] else []
     return found + _clocks(facts, max_clock_skew) + plan["findings"]["cabling"] + plan["findings"]["rail_changes"]

@@ -6,11 +6,21 @@ from ansible_collections.sparkrig.cluster.plugins.plugin_utils import base_os, d
 from builders import names, plan_for, sparks, unit
 
 
-def problems(facts, **given):
+def findings(facts, **given):
     limits = {"systems": ["Ubuntu 24.04"], "architectures": ["aarch64"], "driver_branch": 580, "min_free_gib": 10}
-    return names(
-        preflight.problems(plan_for(facts, **given), facts, **limits, max_clock_skew=5, docker_log_rotation=True)
-    )
+    return preflight.problems(plan_for(facts, **given), facts, **limits, max_clock_skew=5, docker_log_rotation=True)
+
+
+def problems(facts, **given):
+    return names(findings(facts, **given))
+
+
+@pytest.mark.parametrize(("transport", "severity"), [("roce", "fault"), ("tcp", "warning")])
+def test_the_kho_fault_stops_only_a_cluster_that_uses_rdma(transport, severity):
+    facts = sparks()
+    facts["a"]["system"]["memory_kib"]["CmaTotal"] = 0
+
+    assert [(f["name"], f["severity"]) for f in findings(facts, transport=transport)] == [("kernel_kho", severity)]
 
 
 def test_a_new_pair_passes_preflight():
