@@ -86,6 +86,7 @@ def spark(number):
         "rdma": [_port(name) for name in (*OTHER_CAGE, *RAILS)],
         "netplan": {"ours": "", "owner_files": [], "unconfirmed": False},
         "records": {},
+        "missing_models": [],
         "clock": {"started": 0.0, "finished": 0.0, "lead": [-0.2, 0.2]},
     }
 

@@ -5,30 +5,35 @@ from functools import wraps
 from typing import Any
 
 from ..module_utils import records
-from ..plugin_utils import base_os, docker, gate_work, nccl, preflight, services, trust
+from ..plugin_utils import base_os, deployments, docker, gate_work, nccl, preflight, services, trust, values
 from ..plugin_utils.plain import plain
 
 DECISIONS: dict[str, Callable[..., Any]] = {
     "accounts_without_key": trust.accounts_without_key,
     "apt_update_findings": base_os.apt_update_findings,
     "base_os_changes": base_os.changes,
+    "blocked_ports": services.blocked_ports,
     "docker_changes": docker.changes,
     "engine_prepared": services.engine_prepared,
     "engine_services": services.of_engine,
     "environment_file": services.environment_file,
+    "gate_caution": gate_work.caution,
     "gate_findings": gate_work.findings_of,
     "gate_outcome": gate_work.outcome,
     "gate_record": gate_work.record,
     "gate_work": gate_work.decide,
     "leftover_services": services.leftovers,
     "missing_packages": base_os.missing_packages,
+    "model_paths": deployments.model_paths,
     "nccl_files": nccl.files,
     "preflight_problems": preflight.problems,
     "record_path": records.path_of,
     "record_text": records.text_of,
+    "removal_notes": services.removal_notes,
     "service_account_ready": base_os.service_account_ready,
     "ssh_trust": trust.decide,
     "unit_actions": services.unit_actions,
+    "words": values.words,
 }
 
 

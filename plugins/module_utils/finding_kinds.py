@@ -29,6 +29,9 @@ _CONSENT = "set sparkrig_take_over=true for one run"
 KINDS: dict[str, Kind] = {
     # Inventory
     "bad_setting": _blocker("A setting cannot be used", "Correct the variable in your inventory."),
+    "unknown_variable": _warning(
+        "A variable is nearly one of sparkrig's, and is ignored", "Correct its name, unless it is for another role."
+    ),
     "bad_deployment": _blocker("A deployment cannot be served as written", "Correct it in sparkrig_deployments."),
     "node_listed_twice": _blocker("Two inventory names lead to one machine", "Remove one, or correct ansible_host."),
     # Host
@@ -113,6 +116,10 @@ KINDS: dict[str, Kind] = {
         "A netplan file of the owner's makes way for sparkrig's, with any settings it has for the empty cage",
         "None is needed. Its copy is under /var/lib/sparkrig/backups/.",
     ),
+    "profile_outranked": _warning(
+        "A NetworkManager profile of the owner's stays, but sparkrig's takes its rail",
+        "None is needed. `nmcli connection delete` removes the unused profile.",
+    ),
     "rail_change_disturbs": _blocker(
         "Setting up a rail would disturb what the owner has on it", f"To go ahead, {_CONSENT}."
     ),
@@ -173,8 +180,12 @@ KINDS: dict[str, Kind] = {
     ),
     "measurement_failed": Kind(
         "A bandwidth test gave no result",
-        "Check that the peer answers ping at that address, that each cable joins the expected ports, "
+        "Check that the peer answers ping at that address and runs its test server, that each cable joins the "
+        "expected ports, "
         "and that no firewall blocks the rail (with ufw: `sudo ufw allow in on INTERFACE`).",
+    ),
+    "link_unverified": _warning(
+        "Models are being served without a pass of the gate", "Run `sparkrig verify`, and mend what it finds."
     ),
     "not_checked": _warning("A check did not run", "Run again without --check."),
     # Serving
@@ -183,6 +194,11 @@ KINDS: dict[str, Kind] = {
         "A deployment is open to the network with no key, its pull and delete routes included",
         "Remove `expose: true` unless you trust everyone on that network.",
     ),
+    "deployment_removed": _warning(
+        "A deployment is not declared for this node, so it is removed; its weights stay",
+        "If that is a mistake, put it back in sparkrig_deployments and run again.",
+    ),
+    "model_path_missing": _blocker("A model's path does not exist on a node", "Correct it, or copy the files there."),
     "engine_not_running": _blocker("An engine did not start", "See `journalctl -u` of its unit."),
     "model_unavailable": _blocker(
         "A model could not be pulled or imported",

@@ -1,12 +1,14 @@
 """Everything that the plan needs to know about a node, read in one go and without changing it."""
 
 import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypedDict
 
 from . import records
 from .fabric import netplan, ports
 from .host import accounts, docker, gpu, network, packages, system, units
+from .serving import local_models
 
 
 class Clock(TypedDict):
@@ -27,10 +29,11 @@ class NodeFacts(TypedDict):
     rdma: list[ports.RdmaPort]
     netplan: netplan.Netplan
     records: dict[str, dict[str, Any]]
+    missing_models: list[str]
     clock: Clock
 
 
-def read(service_user: str) -> NodeFacts:
+def read(service_user: str, model_paths: Sequence[str]) -> NodeFacts:
     started = time.time()
     with ThreadPoolExecutor() as pool:
         gpus, installed, net = pool.submit(gpu.read), pool.submit(packages.read), pool.submit(network.read)
@@ -48,5 +51,6 @@ def read(service_user: str) -> NodeFacts:
             rdma=rdma,
             netplan=netplan.read(net.result()["interfaces"]),
             records=records.read_all(),
+            missing_models=local_models.missing(model_paths),
             clock=Clock(started=started, finished=time.time(), lead=[]),
         )

@@ -10,6 +10,11 @@ options:
     description: The service account to look for.
     type: str
     required: true
+  model_paths:
+    description: Models to look for on the node.
+    type: list
+    elements: str
+    default: []
 author: The sparkrig maintainers
 """
 
@@ -19,7 +24,10 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import managed_files, node_facts
 
-ARGUMENTS = {"service_user": {"type": "str", "required": True}}
+ARGUMENTS = {
+    "service_user": {"type": "str", "required": True},
+    "model_paths": {"type": "list", "elements": "str", "default": []},
+}
 
 
 def main() -> None:
@@ -29,7 +37,7 @@ def main() -> None:
             msg="sparkrig's roles need root. Set `become: true` on the play, and pass -K for the password."
         )
     try:
-        facts = {"spark": node_facts.read(module.params["service_user"]), "spark_files": managed_files.signatures()}
+        facts = {"spark": node_facts.read(**module.params), "spark_files": managed_files.signatures()}
     except OSError as error:
         module.fail_json(msg=f"The node could not be read: {error}")
     module.exit_json(changed=False, ansible_facts=facts)

@@ -103,3 +103,10 @@ def parse(raw: Any, nodes: Collection[str]) -> tuple[list[Deployment], list[Find
         own = [d for d in deployments if d["engine"] == engine_name and d["state"] != "absent"]
         found += [bad_deployment(name, "", error) for name, error in engine.clashes(own).items()]
     return deployments, found
+
+
+def model_paths(raw: Any) -> list[str]:
+    """The paths for nodes to look for. This comes before the plan, so `raw` may be anything."""
+    declared = raw.values() if isinstance(raw, dict) else ()
+    models = (str(entry.get("model")).strip() for entry in declared if isinstance(entry, dict))
+    return sorted({model for model in models if model.startswith("/")})

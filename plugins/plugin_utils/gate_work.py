@@ -78,10 +78,24 @@ def _fingerprint(ends: gate.Rails, facts: Mapping[str, NodeFacts], limits: gate.
     return hashlib.sha256(json.dumps(state, sort_keys=True).encode()).hexdigest()
 
 
-def _valid_pass(plan: Plan, facts: Mapping[str, NodeFacts], fingerprint: str) -> Mapping[str, Any] | None:
-    """The newest record decides: under --limit, a failure is written to some nodes only."""
+def _newest_record(facts: Mapping[str, NodeFacts]) -> Mapping[str, Any]:
+    """Under --limit, a failure is written to some nodes only."""
     held = [node["records"][RECORD] for node in facts.values() if RECORD in node["records"]]
-    newest = max(held, key=lambda record: record.get("time", 0), default={})
+    return max(held, key=lambda record: record.get("time", 0), default={})
+
+
+def caution(plan: Plan, facts: Mapping[str, NodeFacts]) -> list[Finding]:
+    """For a run that leaves the gate out. A copy on each node does not use the link, so this only warns."""
+    newest = _newest_record(facts)
+    failed = sorted({found["name"] for found in faults(waive(newest.get("findings", []), plan["waived"]))})
+    if len(facts) < 2 or not plan["deployments"] or (newest and not failed):
+        return []
+    measured = f"the last measurement found {', '.join(failed)}" if failed else "the link was never measured"
+    return [finding("link_unverified", "", measured, "a pass")]
+
+
+def _valid_pass(plan: Plan, facts: Mapping[str, NodeFacts], fingerprint: str) -> Mapping[str, Any] | None:
+    newest = _newest_record(facts)
     if newest.get("fingerprint") == fingerprint and not faults(waive(newest["findings"], plan["waived"])):
         return newest
     return None

@@ -80,6 +80,15 @@ def _listed_twice(facts: Mapping[str, NodeFacts]) -> list[Finding]:
     ]
 
 
+def _missing_models(placed: Sequence[Deployment], facts: Mapping[str, NodeFacts]) -> list[Finding]:
+    return [
+        finding("model_path_missing", node, deployment["model"], f"the model of {deployment['name']}")
+        for deployment in placed
+        for node in deployment["nodes"]
+        if deployment["state"] == "started" and deployment["model"] in facts[node]["missing_models"]
+    ]
+
+
 def _rails(node: str, ends: Sequence[tuple[cabling.Port, IPv4Interface]]) -> list[Rail]:
     stem = node.replace(".", "-").replace(":", "-")
     return [
@@ -114,6 +123,6 @@ def make_plan(settings: Settings, declared: Any, hosts: Mapping[str, Host], fact
         findings=Findings(
             cabling=_listed_twice(facts) + cabling_findings + address_findings,
             rail_changes=change_findings,
-            serving=declaration_findings + port_findings,
+            serving=declaration_findings + port_findings + _missing_models(placed, facts),
         ),
     )

@@ -58,6 +58,10 @@ def _disturbances(node: str, facts: NodeFacts, rail: RailSettings, take_over: bo
     users = {user for address in live for user in facts["network"]["users"].get(str(address.ip), ())}
     users.update(*(port["users"] for port in facts["rdma"] if port["interface"] == name))
     harms = [f"{', '.join(map(str, lost))} would be replaced by {rail['cidr']}"] if lost else []
+    direct = {str(address.network) for address in live} | {"169.254.0.0/16"}
+    routes = [r["destination"] for r in facts["network"]["routes"] if r["interface"] == name]
+    if routed := [destination for destination in routes if destination not in direct]:
+        harms.append(f"the route to {', '.join(routed)} would be lost")
     if users:
         harms.append(f"the link would drop for a moment under {', '.join(sorted(users))}")
     if harms and not take_over:
@@ -80,6 +84,8 @@ def decide(
     if not rails or (stored and all(_in_force(facts, rail) for rail in rails)):
         return RailChange(needed=False, rails=list(rails), set_aside=[]), []
     found = _rival_files(node, facts, rivals, names)
+    for file in (file for file in owner_files if file not in rivals and not state["ours"]):
+        found.append(finding("profile_outranked", node, file["path"], "one profile for each rail"))
     if (
         not facts["units"]["NetworkManager.service"]["active"]
         or "netplan.io" not in facts["packages"]["installed"].split()

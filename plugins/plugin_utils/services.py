@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
 from ..module_utils import records
+from ..module_utils.findings import Finding, finding
 from ..module_utils.host.units import SPEC_VARIABLE
 from ..module_utils.node_facts import NodeFacts
 from ..module_utils.serving import engine_unit
@@ -118,3 +119,25 @@ def leftovers(plan: Plan, node: str, facts: NodeFacts, engine: str = "") -> list
     if engine:
         present &= {deployment["name"] for deployment in plan["deployments"] if deployment["engine"] == engine}
     return [footprint(name) for name in sorted(present - {deployment["name"] for deployment in _here(plan, node)})]
+
+
+def removal_notes(leaving: Sequence[Footprint], node: str) -> list[Finding]:
+    return [finding("deployment_removed", node, left["name"], "only declared deployments") for left in leaving]
+
+
+def blocked_ports(plan: Plan, node: str, facts: NodeFacts) -> list[Finding]:
+    """The plan counts on undeclared deployments being removed, which a run by an engine's tag does not do."""
+    staying = {left["unit"]: left["name"] for left in leftovers(plan, node, facts)}
+    cure = "Add the tag `serving`, which removes deployments that are no longer declared."
+    return [
+        finding(
+            "port_taken",
+            node,
+            f"deployment {staying[held['unit']]} has port {held['port']}",
+            f"it is free for {deployment['name']}",
+            cure=cure,
+        )
+        for deployment in _here(plan, node)
+        for held in facts["network"]["listeners"]
+        if held["unit"] in staying and held["port"] == deployment["port"]
+    ]

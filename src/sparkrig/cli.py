@@ -39,6 +39,12 @@ def _clear_errors(as_json: bool = False) -> Iterator[None]:
         if as_json:
             _print_json(Result(bad_input=isinstance(error, InputError), errors=[str(error)]))
         raise typer.Exit(error.exit_code) from None
+    except KeyboardInterrupt:
+        display.console(stderr=True).print(
+            "Interrupted. A step that a node had begun finishes there, and test servers end within minutes. "
+            "It is safe to run again."
+        )
+        raise typer.Exit(130) from None
 
 
 def _print_json(result: Result) -> None:

@@ -3,18 +3,16 @@
 import json
 import os
 import shlex
-import signal
 import sys
 import tempfile
-import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils import playbook
 
 from .errors import InputError
+from .interrupts import Interrupt
 from .results import Collector, Progress, Result
 
 # Not resolved: in a checkout, the collection's folders are links to the root.
@@ -39,22 +37,6 @@ def _environment() -> dict[str, str]:
         # ansible-runner would switch it off.
         "ANSIBLE_HOST_KEY_CHECKING": "True",
     }
-
-
-@contextmanager
-def _interruptible() -> Iterator[Callable[[], bool]]:
-    """On Ctrl-C, let ansible-runner end the playbook's processes before the interrupt goes on."""
-    interrupted = threading.Event()
-    if threading.current_thread() is not threading.main_thread():
-        yield interrupted.is_set
-        return
-    previous = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
-    try:
-        yield interrupted.is_set
-    finally:
-        signal.signal(signal.SIGINT, previous)
-    if interrupted.is_set():
-        raise KeyboardInterrupt
 
 
 def _listed(names: str | Sequence[str]) -> list[str]:
@@ -119,7 +101,7 @@ class Cluster:
         asked = [(flag, prompt, password) for flag, prompt, password in prompts if password is not None]
         collector = Collector(on_progress)
         # ansible-runner leaves the whole environment and all output in its folder, so that is private and short-lived.
-        with tempfile.TemporaryDirectory(prefix="sparkrig-") as private, _interruptible() as interrupted:
+        with tempfile.TemporaryDirectory(prefix="sparkrig-") as private, Interrupt() as interrupt:
             variables = Path(private, "variables.json")
             variables.write_text(json.dumps({**self._variables, playbook.STRUCTURED: True}, default=str))
             sources = [f"--extra-vars=@{path}" for path in (*self._variable_files, variables)]
@@ -133,8 +115,8 @@ class Cluster:
                 settings={"pexpect_timeout": 0.5},
                 suppress_env_files=True,
                 fact_cache_type="memory",
-                event_handler=collector.handle,
-                cancel_callback=interrupted,
+                event_handler=lambda event: collector.handle(interrupt.watch(event)),
+                cancel_callback=interrupt.is_overdue,
                 quiet=True,
             )
         return collector.finish(runner.rc)

@@ -13,8 +13,8 @@ from ansible_collections.sparkrig.cluster.plugins.module_utils.findings import d
 from .results import Progress, Result
 
 STYLE_BY_SEVERITY = {"fault": "bold red", "warning": "yellow", "waived": "yellow"}
-# Roles that others call on; announcing them would only break up the list.
-HELPER_ROLES = ("", "sparkrig", "serving")
+# Every role calls on this one, so its tasks count as the caller's.
+HELPER_ROLES = ("", "sparkrig")
 
 
 def console(stderr: bool = False) -> Console:

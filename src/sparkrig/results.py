@@ -21,9 +21,13 @@ CURE_BY_SIGN = {
     ),
     "Host key verification failed": "Log in once with ssh to confirm the node's key, or run `sparkrig init`.",
     "Permission denied (": "Check ansible_user; `sparkrig init` sets up a key login.",
-    "Failed to connect to the host": "Check that the node is on and that ansible_host is its address.",
+    "Failed to connect to the host": (
+        "Check that the node is on and that ansible_host is its address. Every node is read, under --limit too; "
+        "to work without one, take it out of the inventory."
+    ),
     "no vault secrets found": "Add -J to be asked for the Vault password.",
 }
+_BANNER = re.compile(r"^TASK \[.*$", re.MULTILINE)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
@@ -59,6 +63,11 @@ def _with_cure(message: str) -> str:
     return f"{message.strip()}\n{cure}".strip()
 
 
+def _message_of(outcome: Mapping[str, Any]) -> str:
+    item = f"({outcome['item']}) " if isinstance(outcome.get("item"), str) else ""
+    return f"{item}{outcome.get('msg', '')} {outcome.get('stderr', '')}".strip()
+
+
 class Collector:
     def __init__(self, on_progress: Callable[[Progress], None] | None) -> None:
         self._result = Result()
@@ -76,8 +85,9 @@ class Collector:
             self._notify(Progress("task", **place))
         elif kind == "playbook_on_stats":
             self._result.changed = {n: data["changed"].get(n, 0) for n in sorted(data["processed"]) if n != "localhost"}
-        elif kind == "on_file_diff":
-            self._notify(Progress("text", **place, text=output))
+        elif kind == "runner_on_file_diff":
+            if diff := _BANNER.sub("", output).strip("\n"):
+                self._notify(Progress("text", **place, node=data["host"], text=diff))
         elif kind in ("runner_on_ok", "runner_on_failed", "runner_on_unreachable"):
             self._take(data, failed=kind != "runner_on_ok")
             if data["res"].get("changed") and kind == "runner_on_ok":
@@ -96,9 +106,7 @@ class Collector:
         result.link = report.get("link") or result.link
         if failed and not any(found["severity"] == "fault" for found in report["findings"]):
             parts = [item for item in outcome.get("results", []) if item.get("failed") or item.get("unreachable")]
-            message = "\n".join(
-                f"{part.get('msg', '')} {part.get('stderr', '')}".strip() for part in parts or [outcome]
-            )
+            message = "\n".join(map(_message_of, parts or [outcome]))
             checks_input = data.get("task_action", "").endswith((".assert", ".validate_argument_spec"))
             result.bad_input |= checks_input
             error = message if checks_input else f"{data['host']}, in '{data['task']}': {message}"

@@ -117,6 +117,15 @@ def test_an_engines_role_removes_only_what_is_declared_absent():
     assert [left["name"] for left in services.leftovers(plan, "a", facts["a"])] == ["chat", "undeclared"]
 
 
+def test_a_renamed_deployment_does_not_start_on_its_old_selfs_port():
+    facts = sparks()
+    facts["a"]["units"][UNIT] = unit()
+    listen(facts["a"], 11434, UNIT)
+
+    assert names(services.blocked_ports(plan_for(facts, {"new": CHAT}), "a", facts["a"])) == [("port_taken", "a")]
+    assert services.blocked_ports(plan_for(facts, {"chat": CHAT}), "a", facts["a"]) == []
+
+
 def test_the_curl_line_logs_in_as_ansible_does():
     deployment = service_for(CHAT)["deployment"]
     connection = {"ansible_host": "a.local", "ansible_user": "me", "ansible_port": 2222}

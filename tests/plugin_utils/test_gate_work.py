@@ -69,6 +69,15 @@ def test_a_broken_rail_is_a_fault_without_measuring(passed, state, name):
     assert (work["measure"], names(work["outcome"]["findings"])) == (False, [(name, "b")])
 
 
+def test_serving_without_the_gate_warns_unless_it_last_passed(passed):
+    def caution(facts):
+        return names(gate_work.caution(plan_for(facts, {"chat": {"engine": "ollama", "model": "m"}}), facts))
+
+    assert (caution(passed), caution(sparks())) == ([], [("link_unverified", "")])
+    passed["a"]["records"]["gate"]["findings"] = [finding("rdma_slow", "b", "50", "90")]
+    assert caution(passed) == [("link_unverified", "")]
+
+
 def test_a_busy_link_rests_on_its_pass_and_is_measured_only_on_request(passed):
     passed["a"]["rdma"][2]["users"] = ["vllm"]
     assert decide(passed)["outcome"]["findings"] == []

@@ -136,6 +136,16 @@ def test_a_rail_in_use_changes_only_with_consent():
     assert problems(plan_for(facts, take_over=True)) == []
 
 
+def test_a_route_of_the_owners_is_dropped_only_with_consent():
+    facts = sparks()
+    address(facts["a"], "10.1.0.1/24")
+    facts["a"]["network"]["routes"].append({"destination": "10.1.0.0/24", "interface": RAILS[0]})
+    assert problems(plan_for(facts)) == []
+
+    facts["a"]["network"]["routes"].append({"destination": "10.99.0.0/24", "interface": RAILS[0]})
+    assert problems(plan_for(facts)) == [("rail_change_disturbs", "a")]
+
+
 def test_the_address_that_ansible_uses_never_changes():
     facts = sparks()
     address(facts["a"], "10.1.0.1/24")

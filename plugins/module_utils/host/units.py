@@ -7,6 +7,7 @@ from typing import TypedDict
 from .. import files
 from ..command import last_lines, run
 
+FOLDER = Path("/etc/systemd/system")
 TIME_SYNC = ("systemd-timesyncd.service", "chrony.service", "ntpsec.service", "openntpd.service")
 WATCHED = ("docker.service", "NetworkManager.service", "nvidia-cdi-refresh.service", *TIME_SYNC)
 PROPERTIES = "LoadState,ActiveState,SubState,UnitFileState,MainPID,ConditionResult,ConditionTimestampMonotonic"
@@ -47,7 +48,7 @@ def read(*names: str) -> dict[str, Unit]:
 
 
 def read_watched() -> dict[str, Unit]:
-    return read(*WATCHED, *sorted(path.name for path in Path("/etc/systemd/system").glob("sparkrig-*.service")))
+    return read(*WATCHED, *sorted(path.name for path in FOLDER.glob("sparkrig-*.service")))
 
 
 def of_process(pid: str) -> str:
@@ -56,4 +57,6 @@ def of_process(pid: str) -> str:
 
 
 def log_tail(name: str) -> str:
-    return last_lines(run("journalctl", f"--unit={name}", "--lines=6", "--output=cat", "--no-pager").stdout, 6)
+    """The program's own last words, without systemd's."""
+    log = run("journalctl", f"_SYSTEMD_UNIT={name}", "--lines=3", "--output=cat", "--no-pager").stdout
+    return last_lines("\n".join(line[:300] for line in log.splitlines()))

@@ -12,6 +12,10 @@ def name_of(deployment: str) -> str:
     return f"{PREFIX}{deployment}.service"
 
 
+def installed_deployments() -> list[str]:
+    return [path.stem.removeprefix(PREFIX) for path in units.FOLDER.glob(name_of("*"))]
+
+
 def log_hint(deployment: str) -> str:
     return f"See `journalctl -u {name_of(deployment)}` on the node."
 

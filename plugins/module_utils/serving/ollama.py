@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 from ..findings import Finding, FindingError, finding
 from ..host import system
 from ..host.system import GIB
-from . import engine_unit, ollama_sources
+from . import engine_unit, local_models, ollama_sources
 from .api import Api, ApiError
 
 DEFAULT_CONTEXT = 32768
@@ -61,6 +61,7 @@ class Model:
             if renamed:
                 # A model's own num_ctx would outrank OLLAMA_CONTEXT_LENGTH.
                 self.api.follow("/api/create", {"model": self.name, "from": stored, "parameters": {"num_ctx": context}})
+            self._forget_removed_names()
             served["findings"] = self._load(task)
         return served
 
@@ -84,6 +85,7 @@ class Model:
     def _fetch(self, stored: str) -> None:
         if self.source.startswith("/"):
             ollama_sources.import_files(self.api, Path(self.source), stored, self.store)
+            local_models.note_import(self.source)
         else:
             ollama_sources.pull(self.api, self.source, stored)
 
@@ -110,6 +112,15 @@ class Model:
         current = self._show(self.name) or {}
         bounded = re.search(rf"^num_ctx\s+{context}$", current.get("parameters", ""), re.MULTILINE)
         return current.get("details", {}).get("parent_model") == stored and bool(bounded)
+
+    def _forget_removed_names(self) -> None:
+        """A removed deployment's name would still be offered, and would pin its weights in the store."""
+        installed = {f"{name.lower()}:latest" for name in engine_unit.installed_deployments()}
+        for name in (model["name"] for model in self.api.call("GET", "/api/tags")["models"]):
+            if "/" not in name and name.lower() not in installed:
+                parent = (self._show(name) or {}).get("details", {}).get("parent_model", "")
+                if parent.startswith(ollama_sources.NAMESPACE):
+                    self.api.call("DELETE", "/api/delete", {"model": name})
 
     def _require_memory(self, stored: str, replacing: bool) -> None:
         """Ollama's own guard counts swap as room, and the GPU cannot use that."""

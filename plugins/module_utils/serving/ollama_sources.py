@@ -10,6 +10,8 @@ from pathlib import Path
 from .. import files
 from .api import Api, ApiError
 
+NAMESPACE = "source/"
+
 
 class SourceError(Exception):
     pass
@@ -46,7 +48,7 @@ def stored_name(source: str) -> str:
 
 def name_prefix(source: str) -> str:
     readable = re.sub(r"[^a-z0-9]+", "-", source.rstrip("/").rpartition("/")[2].lower()).strip("-")[:50] or "model"
-    return f"source/{readable}-{hashlib.sha256(source.encode(errors='replace')).hexdigest()[:6]}"
+    return f"{NAMESPACE}{readable}-{hashlib.sha256(source.encode(errors='replace')).hexdigest()[:6]}"
 
 
 def pull(api: Api, source: str, name: str) -> None:

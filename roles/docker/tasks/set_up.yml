@@ -8,7 +8,7 @@
     name: sparkrig.cluster.sparkrig
     tasks_from: install_packages
   vars:
-    __sparkrig_packages: "{{ docker_packages }}"
+    __sparkrig_packages: "{{ docker_packages | sparkrig.cluster.words }}"
   when: __docker.install
 
 - name: Install the NVIDIA Container Toolkit

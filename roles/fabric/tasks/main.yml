@@ -9,7 +9,7 @@
     name: sparkrig.cluster.sparkrig
     tasks_from: install_packages
   vars:
-    __sparkrig_packages: "{{ fabric_packages | sparkrig.cluster.missing_packages(ansible_facts['spark']) }}"
+    __sparkrig_packages: "{{ fabric_packages | sparkrig.cluster.words | sparkrig.cluster.missing_packages(ansible_facts['spark']) }}"
   when: __sparkrig_plan.rdma and __sparkrig_nodes | length > 1 and __sparkrig_packages | length > 0
 
 - name: Set the rails up

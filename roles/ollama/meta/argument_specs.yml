@@ -4,7 +4,7 @@ argument_specs:
     short_description: Serve deployments with Ollama
     options:
       ollama_version:
-        description: The release to install, without its v. It must be one that is packed as .tar.zst.
+        description: The release to install. It must be one that is packed as .tar.zst.
         type: str
         default: 0.24.0
       ollama_release_url:

@@ -1,14 +1,16 @@
 ---
 - name: Stop on a deployment that cannot be served
   sparkrig.cluster.report:
-    findings: "{{ __sparkrig_plan.findings.serving }}"
+    findings: >-
+      {{ __sparkrig_plan.findings.serving
+         + ([] if __fabric_gate is defined else __sparkrig_plan | sparkrig.cluster.gate_caution(__sparkrig_facts)) }}
   run_once: true
 
 - name: Prepare the node for Ollama
   ansible.builtin.include_tasks: prepare.yml
   when:
     - __ollama_services | length > 0
-    - not ansible_facts['spark'] | sparkrig.cluster.engine_prepared('ollama/' ~ ollama_version, __ollama_services)
+    - not ansible_facts['spark'] | sparkrig.cluster.engine_prepared('ollama/' ~ __ollama_version, __ollama_services)
 
 - name: Start the services
   ansible.builtin.include_role:

@@ -2,7 +2,7 @@
 - name: Check the release settings
   ansible.builtin.assert:
     that:
-      - ollama_version is match('^[0-9]+[.][0-9]+[.][0-9]+(-rc[0-9]+)?$')
+      - __ollama_version is match('^[0-9]+[.][0-9]+[.][0-9]+(-rc[0-9]+)?$')
       - ollama_checksum is match('^((sha256:)?[0-9a-fA-F]{64})?$')
     fail_msg: ollama_version must look like 0.24.0, and ollama_checksum must be empty or 64 hexadecimal digits.
     quiet: true
@@ -44,6 +44,21 @@
     mode: "0755"
   when: not __ollama_store.stat.exists
 
+- name: Try the store as the service account
+  ansible.builtin.command:
+    argv: [runuser, --user, "{{ sparkrig_service_user }}", --, test, -w, "{{ ollama_store }}"]
+  register: __ollama_store_access
+  changed_when: false
+  failed_when: false
+
+- name: Refuse a store that the service account cannot reach
+  ansible.builtin.assert:
+    that: ansible_check_mode or __ollama_store_access.rc == 0
+    fail_msg: >-
+      {{ sparkrig_service_user }} cannot write to {{ ollama_store }}; a folder above it is probably private.
+      Set ollama_store to a place outside home folders.
+    quiet: true
+
 - name: Install the release
   ansible.builtin.include_tasks: release.yml
-  when: ('ollama/' ~ ollama_version) not in ansible_facts['spark'].system.releases
+  when: ('ollama/' ~ __ollama_version) not in ansible_facts['spark'].system.releases

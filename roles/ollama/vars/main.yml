@@ -1,6 +1,7 @@
 ---
-__ollama_home: /opt/sparkrig/ollama/{{ ollama_version }}
-__ollama_release: "{{ ollama_release_url }}/v{{ ollama_version }}"
+__ollama_version: "{{ (ollama_version | string).removeprefix('v') }}"
+__ollama_home: /opt/sparkrig/ollama/{{ __ollama_version }}
+__ollama_release: "{{ ollama_release_url }}/v{{ __ollama_version }}"
 __ollama_architectures: {aarch64: arm64, x86_64: amd64}
 __ollama_archive: ollama-linux-{{ __ollama_architectures[ansible_facts['spark'].system.architecture] }}.tar.zst
 __ollama_services: >-

@@ -1,11 +1,16 @@
 ---
+- name: Check the variables of all roles
+  sparkrig.cluster.role_variables:
+  register: __preflight_variables
+  run_once: true
+
 - name: Check the inventory and every node
   sparkrig.cluster.report:
     findings: >-
-      {{ __sparkrig_plan | sparkrig.cluster.preflight_problems(
+      {{ __preflight_variables.findings + __sparkrig_plan | sparkrig.cluster.preflight_problems(
            __sparkrig_facts,
-           systems=preflight_systems,
-           architectures=preflight_architectures,
+           systems=preflight_systems | sparkrig.cluster.words,
+           architectures=preflight_architectures | sparkrig.cluster.words,
            driver_branch=preflight_driver_branch | int,
            min_free_gib=preflight_min_free_gib | float,
            max_clock_skew=preflight_max_clock_skew | float,

@@ -1,5 +1,9 @@
 ---
 # Takes __serving_leftovers. Their weights stay.
+- name: Name what is removed
+  sparkrig.cluster.report:
+    findings: "{{ __serving_leftovers | sparkrig.cluster.removal_notes(inventory_hostname) }}"
+
 - name: Stop the services
   ansible.builtin.systemd_service:
     name: "{{ item.unit }}"

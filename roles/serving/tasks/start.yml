@@ -7,6 +7,12 @@
       {{ __sparkrig_plan | sparkrig.cluster.leftover_services(inventory_hostname, ansible_facts['spark'], __serving_engine) }}
   when: __serving_leftovers | length > 0
 
+- name: Stop if an undeclared deployment holds a port
+  sparkrig.cluster.report:
+    findings: "{{ __sparkrig_plan | sparkrig.cluster.blocked_ports(inventory_hostname, ansible_facts['spark']) }}"
+  # Under --check, removals were only foretold.
+  when: not ansible_check_mode
+
 - name: Write each deployment's environment
   sparkrig.cluster.managed_file:
     path: "{{ item.environment_path }}"

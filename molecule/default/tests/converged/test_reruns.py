@@ -1,5 +1,8 @@
+import os
 import re
+import subprocess
 
+import pexpect
 import pytest
 import yaml
 
@@ -39,7 +42,10 @@ def test_drift_is_foretold_then_repaired_and_limit_spares_the_peer(cluster, node
     lock = "f = open('/var/lib/dpkg/lock-frontend', 'w'); fcntl.lockf(f, fcntl.LOCK_EX)"
     hold = f"import fcntl, time; {lock}; time.sleep(20)"
 
-    foretold = cluster().up(limit="spark-a", check=True)
+    steps = []
+
+    foretold = cluster().up(limit="spark-a", check=True, diff=True, on_progress=steps.append)
+    assert any("-NCCL_NET=wrong" in step.text for step in steps)
     assert not a.exists("htop")
     a.check_output("systemd-run --unit=lock-holder --collect python3 -c %s", hold)
     limited = cluster().up(limit="spark-a")
@@ -53,3 +59,27 @@ def test_drift_is_foretold_then_repaired_and_limit_spares_the_peer(cluster, node
     assert a.file("/etc/profile.d/sparkrig-nccl.sh").mode == 0o644
     assert b.file("/etc/sparkrig/nccl.env").contains("wrong")
     assert cluster().up().changed == {"spark-a": 0, "spark-b": 1}
+
+
+def test_preflight_names_every_bad_role_variable_and_takes_a_list_as_text(cluster):
+    typed = {"fabric_gate_duration": "3s", "base_os_gpu_clock_cap_mhz": "2100MHz", "ollama_stor": "/data"}
+
+    result = cluster(**typed).up()
+
+    assert result.bad_input
+    assert {found["measured"].partition(":")[0] for found in result.findings} == set(typed)
+    assert cluster(base_os_extra_packages="git,curl").up(tags="base_os").ok
+
+
+def test_ctrl_c_leaves_no_process_on_the_controller(lab):
+    # The running task is shown only on a capable terminal.
+    terminal = {"env": os.environ | {"TERM": "xterm"}, "encoding": "utf-8", "timeout": 120}
+    session = pexpect.spawn(
+        "sparkrig", ["verify", "-i", str(lab.inventory), "-e", "fabric_gate_duration=3"], **terminal
+    )
+    session.expect("Send with iperf3")
+    session.sendintr()
+
+    assert "safe to run again" in session.read()
+    assert session.wait() == 130
+    assert subprocess.run(["pgrep", "-f", f"ansible-playbook.*{lab.inventory}"], check=False).returncode == 1

@@ -102,15 +102,23 @@ def test_a_second_deployment_comes_and_goes_beside_the_first(cluster, playbook, 
     assert pid(a, "second") == "0"
     assert not a.service("sparkrig-deployment-second").is_enabled
 
-    assert serve().ok
+    assert [found["measured"] for found in serve().findings if found["name"] == "deployment_removed"] == ["second"]
+    assert "second" not in a.check_output("curl -s 127.0.0.1:11434/v1/models")
     assert a.run("ls /etc/systemd/system/*second* || ls /etc/sparkrig/deployments/second.env").failed
     assert a.run(f"ls {STORE}/manifests/*/source/smol-135m-*/*").succeeded
     assert pid(a, "chat") == first
 
 
+def test_a_mistyped_path_stops_the_run_before_the_working_deployment_goes(cluster, nodes, chat):
+    result = cluster(sparkrig_deployments={"renamed": {**chat, "model": "/srv/lab/typo", "nodes": "spark-b"}}).up()
+
+    assert faults_of(result) == {("model_path_missing", "spark-b")}
+    assert pid(nodes["spark-b"], "chat") != "0"
+
+
 def test_models_that_cannot_be_served_are_all_named(cluster, chat):
     on_b = {**chat, "nodes": ["spark-b"], "concurrency": 1}
-    broken = {"typo": {**on_b, "model": "/srv/lab/models/nothing"}, "long": {**on_b, "context": 100000}}
+    broken = {"junk": {**on_b, "model": "/etc/os-release"}, "long": {**on_b, "context": 100000}}
 
     result = cluster(sparkrig_deployments={"chat": chat, **broken}).up(tags="ollama")
 

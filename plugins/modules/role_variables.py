@@ -1,0 +1,9 @@
+#!/usr/bin/python
+DOCUMENTATION = r"""
+module: role_variables
+short_description: Check the variables of all roles at once
+description:
+  - Runs on the controller, and returns findings.
+  - Private to this collection's roles; its arguments may change.
+author: The sparkrig maintainers
+"""

@@ -1,0 +1,45 @@
+"""Ctrl-C during a run."""
+
+import contextlib
+import os
+import signal
+import threading
+import time
+from collections.abc import Mapping
+from typing import Any, Self
+
+PATIENCE_SECONDS = 10
+
+
+class Interrupt:
+    """Passes Ctrl-C on to ansible-playbook, which ends its workers. ansible-runner's own kill would orphan them."""
+
+    def __init__(self) -> None:
+        self._pid: int | None = None
+        self._since: float | None = None
+        self._previous: Any = None
+
+    def __enter__(self) -> Self:
+        if threading.current_thread() is threading.main_thread():
+            self._previous = signal.signal(signal.SIGINT, self._pass_on)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._previous is not None:
+            signal.signal(signal.SIGINT, self._previous)
+        if self._since is not None:
+            raise KeyboardInterrupt
+
+    def _pass_on(self, *_: object) -> None:
+        self._since = self._since or time.monotonic()
+        if self._pid:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(self._pid, signal.SIGINT)
+
+    def watch(self, event: Mapping[str, Any]) -> Mapping[str, Any]:
+        self._pid = self._pid or event.get("pid")
+        return event
+
+    def is_overdue(self) -> bool:
+        """Whether ansible-runner should kill it after all. Before the first event there are no workers."""
+        return self._since is not None and (not self._pid or time.monotonic() - self._since > PATIENCE_SECONDS)
