@@ -45,7 +45,7 @@ def read_table(device: Path) -> list[Gid]:
 def parse_show_gids(text: str) -> list[Gid]:
     return [
         _entry(device, index, gid, int(version), interface)
-        for device, index, gid, version, interface in _SHOW_GIDS_ROW.findall(text)
+        for device, index, gid, version, interface in _SHOW_GIDS_ROW.findall(text.replace("\r", "\n"))
     ]
 
 

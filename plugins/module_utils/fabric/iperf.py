@@ -23,7 +23,7 @@ def _parse_json(output: str) -> float:
 
 
 def _parse_text(output: str) -> float:
-    totals = _RECEIVED.findall(output)
+    totals = _RECEIVED.findall(output.replace("\r", "\n"))
     summed = [total for total in totals if total[0] == "SUM"]
     if not summed and len(totals) != 1:
         raise NoResultError("no receiver total in its output")

@@ -58,6 +58,7 @@ def total(stream, rate, side):
     [
         (total(5, "31.0 G", "sender") + total(5, "30.5 G", "receiver"), 30.5),
         (total(5, "941 M", "receiver"), 0.941),
+        (("iperf3\n" + total(5, "30 G", "receiver")).replace("\n", "\r"), 30),
         (total(5, "40 G", "receiver") + total(7, "41 G", "receiver") + total("SUM", "81 G", "receiver"), 81),
         (json.dumps({"end": {"sum_sent": {"bits_per_second": 9e10}, "sum_received": {"bits_per_second": 8e10}}}), 80),
     ],

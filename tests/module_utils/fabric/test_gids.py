@@ -82,3 +82,10 @@ def test_show_gids_is_read_with_or_without_its_ipv4_column(tab):
     assert names(gid_check.check_saved("a", rows.replace("|", tab).rsplit("mlx5", 1)[0])["findings"]) == [
         ("gid_missing", "a")
     ]
+
+
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_show_gids_loses_no_row_to_its_line_ends(line_end):
+    rows = line_end.join((f"mlx5_0 1 1 {LINK_LOCAL} v2 eth1", f"mlx5_0 1 3 {MAPPED} 10.0.0.1 v2 eth1"))
+
+    assert [entry["index"] for entry in gid_check.check_saved("a", rows)["gids"]] == [3]
