@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import os
 import platform
 import tempfile
 from pathlib import Path
@@ -39,6 +40,8 @@ def _model() -> None:
     complete = folder / ".complete"
     if complete.exists():
         return
+    # Its bars are drawn again at exit, over the answers.
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     from huggingface_hub import snapshot_download
 
     say(f"downloading {MODEL} (272 MB)")
