@@ -9,7 +9,8 @@ import pytest
 import testinfra
 
 from lab.machine import CHECKOUT
-from lab.nodes import NODES, Lab
+from lab.nodes import Lab
+from lab.scenarios import PAIR
 from sparkrig import Cluster
 
 
@@ -30,10 +31,10 @@ def lab(request):
 
 @pytest.fixture(scope="module")
 def nodes(lab):
-    return {node: testinfra.get_host(f"ssh://root@{node}", ssh_config=str(lab.ssh_config)) for node in NODES}
+    return {node: testinfra.get_host(f"ssh://root@{node}", ssh_config=str(lab.ssh_config)) for node in lab.nodes}
 
 
-@pytest.fixture(params=NODES)
+@pytest.fixture(params=PAIR)
 def node(request, nodes):
     return nodes[request.param]
 

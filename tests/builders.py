@@ -2,6 +2,7 @@
 
 from ansible_collections.sparkrig.cluster.plugins.module_utils.host.units import WATCHED
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils import settings
+from ansible_collections.sparkrig.cluster.plugins.plugin_utils.lock_file import Lock
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils.plan import Host, make_plan
 
 RAILS = ("enp1s0f1np1", "enP2p1s0f1np1")
@@ -85,6 +86,9 @@ def spark(number):
         },
         "rdma": [_port(name) for name in (*OTHER_CAGE, *RAILS)],
         "netplan": {"ours": "", "owner_files": [], "unconfirmed": False},
+        "hotplug": {"armed": True, "set_aside": False, "live": 1},
+        "ufw": {"enabled": False, "ours": [], "owners": []},
+        "sending_gbits": {},
         "records": {},
         "missing_models": [],
         "clock": {"started": 0.0, "finished": 0.0, "lead": [-0.2, 0.2]},
@@ -100,10 +104,23 @@ def address(facts, *cidrs, mtu=1500):
         facts["network"]["interfaces"][name] |= {"addresses": [cidr], "mtu": mtu}
 
 
-def plan_for(facts, deployments=None, hosts=None, **given):
+def cable(facts, *wires):
+    """Plugs in these wires, each a list of (node, interface) that hear each other. Returns the surveyed hosts."""
+    heard = {node: {} for node in facts}
+    for own in facts.values():
+        for name in (*RAILS, *OTHER_CAGE):
+            own["network"]["interfaces"][name]["carrier"] = False
+    for wire in wires:
+        for node, name in wire:
+            facts[node]["network"]["interfaces"][name]["carrier"] = True
+            heard[node][name] = [list(end) for end in wire if end != (node, name)]
+    return {node: Host(survey={"token": "t", "node": node, "heard": heard[node]}) for node in facts}
+
+
+def plan_for(facts, deployments=None, hosts=None, lock=None, **given):
     parsed, found = settings.parse(given)
     assert found == []
-    return make_plan(parsed, deployments, {name: Host() for name in facts} | (hosts or {}), facts)
+    return make_plan(parsed, deployments, {name: Host() for name in facts} | (hosts or {}), facts, lock or Lock())
 
 
 def names(findings):

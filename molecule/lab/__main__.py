@@ -7,7 +7,8 @@ import sys
 
 from . import bench_rerun, installs
 from .machine import CHECKOUT, LabError, run, say
-from .nodes import NODES, SCENARIO_BY_LAB, Lab
+from .nodes import Lab
+from .scenarios import SCENARIO_BY_LAB
 
 
 def test(name: str) -> None:
@@ -27,7 +28,7 @@ def demo() -> None:
         raise LabError("site.yml failed on the demo nodes. `make demo-down` removes them.")
     say("asking each node with its own curl line")
     endpoints = json.loads(run(*up, "--tags=ollama", "--json"))["endpoints"]
-    if [endpoint["node"] for endpoint in endpoints] != list(NODES):
+    if [endpoint["node"] for endpoint in endpoints] != list(lab.nodes):
         raise LabError(f"expected an endpoint on each node, got {endpoints}")
     for endpoint in endpoints:
         reply = json.loads(run("sh", "-c", endpoint["curl"]))

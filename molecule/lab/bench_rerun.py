@@ -9,7 +9,8 @@ from collections import Counter
 from contextlib import nullcontext
 
 from .machine import CHECKOUT, LabError, run, say
-from .nodes import NODES, Lab
+from .nodes import Lab
+from .scenarios import PAIR
 
 ROUNDS = 5
 LIMIT = 10
@@ -40,7 +41,7 @@ def remote_tasks(verbose_output: str) -> dict[str, float]:
             sent[role] += 0
         elif line.startswith("Using module file"):
             sent[role] += 1
-    return {role: count / len(NODES) for role, count in sent.items()}
+    return {role: count / len(PAIR) for role, count in sent.items()}
 
 
 def main() -> None:

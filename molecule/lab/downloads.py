@@ -7,9 +7,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-import yaml
-
-from .machine import CACHE, CHECKOUT, run, say
+from .machine import CACHE, role_default, run, say
 
 FOLDER = CACHE / "downloads"
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -17,7 +15,7 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 def _ollama_release() -> None:
     """Pack conda-forge's CPU build of the pinned version the way that Ollama lays out a release."""
-    version = yaml.safe_load((CHECKOUT / "roles/ollama/defaults/main.yml").read_text())["ollama_version"]
+    version = role_default("ollama", "version")
     release = FOLDER / "ollama" / f"v{version}"
     if (release / "sha256sum.txt").exists():
         return

@@ -7,7 +7,7 @@ import ssl
 import tempfile
 from pathlib import Path
 
-from .machine import DEBIAN_KEYRING, LIMITS, as_root, podman, say
+from .machine import CACHE, DEBIAN_KEYRING, LIMITS, as_root, podman, role_default, say
 
 HERE = Path(__file__).parent
 DEBIAN_IMAGE = "localhost/sparkrig-lab-debian:trixie"
@@ -28,16 +28,17 @@ def _debian_image() -> str:
     return DEBIAN_IMAGE
 
 
-def _digest(folder: Path, base: str) -> str:
-    digest = hashlib.sha256(base.encode())
+def _digest(folder: Path, arguments: str) -> str:
+    digest = hashlib.sha256(arguments.encode())
     for path in sorted(path for path in folder.rglob("*") if path.is_file()):
         digest.update(str(path.relative_to(folder)).encode() + path.read_bytes())
     return digest.hexdigest()[:12]
 
 
-def build(target: str) -> str:
+def build(target: str, **arguments: str) -> str:
     """Return the image for a stage of the Containerfile."""
-    base = os.environ.get("SPARKRIG_LAB_BASE_IMAGE") or _debian_image()
+    arguments["BASE"] = os.environ.get("SPARKRIG_LAB_BASE_IMAGE") or _debian_image()
+    settings = [f"--build-arg={name}={value}" for name, value in arguments.items()]
     with tempfile.TemporaryDirectory() as scratch:
         context = Path(scratch, "context")
         shutil.copytree(HERE / "image", context)
@@ -45,9 +46,30 @@ def build(target: str) -> str:
         # Nodes trust what this machine trusts, for package sources behind a proxy.
         bundle = ssl.get_default_verify_paths().cafile
         (context / "host-ca.crt").write_bytes(Path(bundle).read_bytes() if bundle else b"")
-        image = f"localhost/sparkrig-lab-{target}:{_digest(context, base)}"
+        image = f"localhost/sparkrig-lab-{target}:{_digest(context, repr(settings))}"
         if not _exists(image):
             say(f"building {image}")
-            options = ("--layers", "--network=host", f"--build-arg=BASE={base}", f"--target={target}")
+            options = ("--layers", "--network=host", *settings, f"--target={target}")
             podman("build", *LIMITS, *options, "--tag", image, context)
     return image
+
+
+def build_disk() -> Path:
+    """Return a folder with the kernel and the root file system of the virtual machines."""
+    packages = " ".join(role_default("base_os", "packages") + role_default("fabric", "packages"))
+    image = build("vm", ROLE_PACKAGES=packages, OLLAMA_VERSION=role_default("ollama", "version"))
+    folder = CACHE / "disks" / image.rpartition(":")[2]
+    if not folder.exists():
+        say("packing the disk")
+        shutil.rmtree(folder.parent, ignore_errors=True)
+        scratch = folder.with_suffix(".partial")
+        scratch.mkdir(parents=True)
+        root = podman("image", "mount", image)
+        try:
+            as_root("mkfs.ext4", "-q", "-d", root, scratch / "root.ext4", "6G")
+            as_root("cp", "--dereference", f"{root}/vmlinuz", f"{root}/initrd.img", scratch)
+        finally:
+            podman("image", "unmount", image)
+        as_root("chown", "--recursive", str(os.getuid()), scratch)
+        scratch.rename(folder)
+    return folder

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from .machine import CHECKOUT, LabError, run, say
-from .nodes import NODES, Lab
+from .nodes import Lab
+from .scenarios import PAIR
 
 Command = list[str | Path]
 
@@ -62,7 +63,7 @@ def _converge(install: Callable[[Path, Path], Command]) -> None:
         command = install(copy_of_tree(scratch / "tree"), scratch)
         shutil.rmtree(scratch / "tree")
         output = run(*command, f"--inventory={lab.inventory}", cwd=scratch, env=_environment(scratch))
-    if output.count("is Paris") != len(NODES):
+    if output.count("is Paris") != len(PAIR):
         raise LabError(f"expected an answer from each node:\n{output}")
 
 

@@ -1,12 +1,15 @@
 """The developer's machine: where the lab keeps things, and how it runs and installs programs there."""
 
 import os
+import platform
 import shutil
 import subprocess
 import sys
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+import yaml
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sparkrig-lab"
@@ -19,6 +22,7 @@ PACKAGE_BY_PROGRAM = {
     "ssh": "openssh-client",
     "zstd": "zstd",
 }
+VM_PACKAGE_BY_PROGRAM = {"mkfs.ext4": "e2fsprogs", "qemu-system-x86_64": "qemu-system-x86"}
 DEBIAN_KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 # crun refuses hybrid cgroups, and podman's default limits exceed what some hosts allow.
 RUNTIME = ("--runtime", "runc")
@@ -56,14 +60,21 @@ def podman(*argv: str | Path) -> str:
     return as_root("podman", *RUNTIME, *argv)
 
 
+def role_default(role: str, name: str) -> Any:
+    return yaml.safe_load((CHECKOUT / "roles" / role / "defaults/main.yml").read_text())[f"{role}_{name}"]
+
+
 def has_program(name: str) -> bool:
     return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:/sbin") is not None
 
 
-def install_requirements() -> None:
+def install_requirements(virtual: bool) -> None:
     if sys.platform != "linux":
         raise LabError("the lab needs Linux. Elsewhere, `make lint unit` runs the checks that need no nodes.")
-    missing = [package for program, package in PACKAGE_BY_PROGRAM.items() if not has_program(program)]
+    if virtual and platform.machine() != "x86_64":
+        raise LabError("the virtual machines are built from this machine's packages, and need an x86_64 one.")
+    wanted = PACKAGE_BY_PROGRAM | (VM_PACKAGE_BY_PROGRAM if virtual else {})
+    missing = [package for program, package in wanted.items() if not has_program(program)]
     if not DEBIAN_KEYRING.exists():
         missing.append("debian-archive-keyring")
     if not missing:

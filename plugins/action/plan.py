@@ -4,7 +4,8 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils import deployments, settings, values
+from ..module_utils.findings import FindingError
+from ..plugin_utils import deployments, lock_file, settings, values
 from ..plugin_utils.plain import plain
 from ..plugin_utils.plan import Host, make_plan
 from ..plugin_utils.playbook import conclude
@@ -38,10 +39,16 @@ class ActionModule(ActionBase):
         for node in nodes:
             try:
                 interfaces = values.words(own[node].get("rail_interfaces", shared))
-                hosts[node] = Host(plain(hostvars[node].get("ansible_host", node)), interfaces)
+                survey = plain(hostvars[node]["ansible_facts"].get("spark_survey"))
+                hosts[node] = Host(plain(hostvars[node].get("ansible_host", node)), interfaces, survey)
             except values.BadValueError as error:
                 found.append(settings.bad_setting("sparkrig_rail_interfaces", error, node))
+        sources = [plain(given["inventory_file"]) for given in hostvars.values() if given.get("inventory_file")]
+        try:
+            lock = lock_file.read(parsed.lock_file or lock_file.locate(sources))
+        except FindingError as error:
+            found.append(error.finding)
         if found:
             return conclude(task_vars, found + deployments.parse(raw["deployments"], nodes)[1])
         facts = {node: plain(given["ansible_facts"]["spark"]) for node, given in hostvars.items()}
-        return {"changed": False, "plan": make_plan(parsed, raw["deployments"], hosts, facts)}
+        return {"changed": False, "plan": make_plan(parsed, raw["deployments"], hosts, facts, lock)}

@@ -5,7 +5,20 @@ from functools import wraps
 from typing import Any
 
 from ..module_utils import records
-from ..plugin_utils import base_os, deployments, docker, gate_work, nccl, preflight, services, trust, values
+from ..plugin_utils import (
+    base_os,
+    deployments,
+    docker,
+    gate_records,
+    gate_work,
+    hotplug,
+    nccl,
+    preflight,
+    rail_changes,
+    services,
+    trust,
+    values,
+)
 from ..plugin_utils.plain import plain
 
 DECISIONS: dict[str, Callable[..., Any]] = {
@@ -18,10 +31,12 @@ DECISIONS: dict[str, Callable[..., Any]] = {
     "engine_services": services.of_engine,
     "environment_file": services.environment_file,
     "gate_caution": gate_work.caution,
-    "gate_findings": gate_work.findings_of,
+    "gate_lost_nodes": gate_records.lost_nodes,
     "gate_outcome": gate_work.outcome,
     "gate_record": gate_work.record,
+    "gate_stopped": gate_records.is_stopped,
     "gate_work": gate_work.decide,
+    "hotplug_change": hotplug.change,
     "leftover_services": services.leftovers,
     "missing_packages": base_os.missing_packages,
     "model_paths": deployments.model_paths,
@@ -32,6 +47,7 @@ DECISIONS: dict[str, Callable[..., Any]] = {
     "removal_notes": services.removal_notes,
     "service_account_ready": base_os.service_account_ready,
     "ssh_trust": trust.decide,
+    "unconfirmed_rails": rail_changes.unconfirmed,
     "unit_actions": services.unit_actions,
     "words": values.words,
 }

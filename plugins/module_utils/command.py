@@ -1,5 +1,6 @@
 """Runs a program with a time limit and never raises: a failure is evidence for a finding."""
 
+import contextlib
 import os
 import subprocess
 from dataclasses import dataclass
@@ -29,20 +30,25 @@ def last_lines(text: str, count: int = 3) -> str:
 
 def run(*argv: str, timeout: float = 30) -> Outcome:
     try:
-        done = subprocess.run(
+        process = subprocess.Popen(
             argv,
             stdin=subprocess.DEVNULL,
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             text=True,
             errors="replace",
-            timeout=timeout,
             env={**os.environ, "LC_ALL": "C.UTF-8"},
-            check=False,
         )
     except FileNotFoundError:
         return Outcome(NOT_FOUND, "", f"{argv[0]} is not installed")
     except OSError as error:
         return Outcome(NOT_FOUND, "", f"{argv[0]} could not be started: {error.strerror}")
+    try:
+        stdout, stderr = process.communicate(timeout=timeout)
     except subprocess.TimeoutExpired:
+        process.kill()
+        # A program that is stuck in a driver cannot be killed, and subprocess.run would wait for it.
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.communicate(timeout=2)
         return Outcome(TIMED_OUT, "", f"{argv[0]} gave no result within {timeout:g} s")
-    return Outcome(done.returncode, done.stdout, done.stderr)
+    return Outcome(process.returncode, stdout, stderr)

@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 STATE = Path("/var/lib/sparkrig")
+RUNTIME = Path("/run/sparkrig")
 PROGRAMS = Path("/opt/sparkrig")
 
 

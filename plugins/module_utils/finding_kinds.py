@@ -96,7 +96,13 @@ KINDS: dict[str, Kind] = {
     ),
     "cabling_unsupported": _blocker(
         "The cabling is not one that sparkrig can set up",
-        "Reseat the cables, or name the ports to use in sparkrig_rail_interfaces.",
+        "Cable a pair with one or two cables, three nodes as a ring, or each node once to one switch, and reboot "
+        "them. To leave a cabled port out, name the others in sparkrig_rail_interfaces.",
+    ),
+    "rails_crossed": Kind(
+        "A rail joins ports that NCCL does not pair, so it would time out",
+        "Swap the node's two cables, so that each cage leads to the same cage, and reboot both nodes. If you set "
+        "sparkrig_rail_interfaces, keep one order on all nodes. With NCCL 2.30.7 or later you can waive this instead.",
     ),
     "rail_unusable": _blocker(
         "A port cannot be used as a rail", "Free the port, or name other ports in sparkrig_rail_interfaces."
@@ -130,6 +136,23 @@ KINDS: dict[str, Kind] = {
     "rail_apply_failed": _blocker(
         "The rails did not take their settings", "The previous ones stay. See `journalctl -u NetworkManager`."
     ),
+    "rail_change_unconfirmed": _blocker(
+        "A node was lost while its rails were changing, so the change is not kept",
+        "Wait for the nodes to restore their previous network, which a reboot does too. Check that ansible_host "
+        "is not reached through a rail or its subnet, then run again.",
+    ),
+    "ufw_failed": _blocker("ufw refused a rule for the rails", "See `sudo ufw status verbose` on the node."),
+    "hotplug_needs_reboot": _warning(
+        "The NIC's hotplug setting takes effect at the next boot", "Reboot all nodes together, with the cables in."
+    ),
+    "lock_file_unusable": _blocker(
+        "The lock file cannot be read",
+        "Restore it from version control, or delete it: it is written again from what the nodes have.",
+    ),
+    "lock_file_not_written": _warning(
+        "The lock file could not be written, so a reinstalled node may get other addresses",
+        "Name a place that you can write to in sparkrig_lock_file.",
+    ),
     "nccl_conf_conflict": _warning(
         "A line of the owner's in /etc/nccl.conf works against the discovered settings", "Delete that line."
     ),
@@ -137,14 +160,43 @@ KINDS: dict[str, Kind] = {
     "rail_address_missing": _blocker(
         "A rail does not have its address", "Run site.yml, or its tag `fabric`, on all nodes."
     ),
+    "rail_address_extra": Kind(
+        "A rail has a second IPv4 address, and NCCL takes whichever came first",
+        "Run site.yml, or its tag `fabric`, on all nodes.",
+    ),
+    "rail_unreachable": _blocker(
+        "A peer does not answer on a rail",
+        "Check that the cable leads to that peer. On a switch, put all the nodes' ports in one bridge or VLAN.",
+    ),
+    "firewall_blocks": Kind(
+        "A firewall keeps a peer out, and engines listen on ports that cannot be foretold",
+        "Let the peer in on that interface, on all ports. site.yml does it for ufw, on the rails only.",
+    ),
+    "mtu_not_carried": Kind(
+        "Full-size frames are lost between the nodes",
+        "Raise the MTU of the switch's ports above sparkrig_rail_mtu, or set that to 1500.",
+    ),
     "mtu_mismatch": Kind("The ends of a rail differ in MTU", "Run site.yml, or its tag `fabric`, on all nodes."),
     "link_speed_low": Kind(
         "The link negotiated too low a speed", "Use a cable rated for 200G; on a switch, force the port to 200G."
     ),
     "pcie_narrow": Kind("The NIC's PCIe link is too narrow", f"Old firmware is a reported cause. {_UPDATE}"),
-    "link_busy": Kind(
-        "The link is due to be measured, but programs are using it",
-        f"Stop them; or {_CONSENT} to measure beside them; or waive this finding to go on unmeasured.",
+    "link_busy": _warning(
+        "Other programs are using the link, so its speed was not judged", "Run `sparkrig verify` when it is idle."
+    ),
+    "link_slower": _warning(
+        "The link passes, but is clearly slower than in its last pass",
+        "Run `sparkrig verify` on idle nodes. If it stays so, reseat the cable and reboot both nodes.",
+    ),
+    "link_locked": _blocker(
+        "Another run is using the link", "Run again when it has ended, or raise fabric_gate_lock_timeout."
+    ),
+    "gate_step_failed": _blocker(
+        "A step of the gate ended in an error", "Mend what the error names. `ansible-playbook -vvv` shows all of it."
+    ),
+    "node_lost": _blocker(
+        "A node stopped answering during the gate",
+        "Check that it is on; `journalctl -b -1` shows why it went down. Then run again.",
     ),
     "rdma_port_missing": _blocker(
         "The interface has no RDMA device", "Check the name with `rdma link`; with no cable in, the NIC is powered off."
@@ -180,9 +232,8 @@ KINDS: dict[str, Kind] = {
     ),
     "measurement_failed": Kind(
         "A bandwidth test gave no result",
-        "Check that the peer answers ping at that address and runs its test server, that each cable joins the "
-        "expected ports, "
-        "and that no firewall blocks the rail (with ufw: `sudo ufw allow in on INTERFACE`).",
+        "Check that the peer is still up, and that no firewall rejects the test's port. If it happens again, "
+        "look for mlx5 errors in `sudo dmesg` on both nodes, and reboot them.",
     ),
     "link_unverified": _warning(
         "Models are being served without a pass of the gate", "Run `sparkrig verify`, and mend what it finds."

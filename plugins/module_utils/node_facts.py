@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypedDict
 
 from . import records
-from .fabric import netplan, ports
-from .host import accounts, docker, gpu, network, packages, system, units
+from .fabric import hotplug, netplan, ports, traffic
+from .host import accounts, docker, gpu, network, packages, system, ufw, units
 from .serving import local_models
 
 
@@ -28,17 +28,22 @@ class NodeFacts(TypedDict):
     network: network.Network
     rdma: list[ports.RdmaPort]
     netplan: netplan.Netplan
+    hotplug: hotplug.Hotplug
+    ufw: ufw.Ufw
+    # What each interface sent while the node was being read.
+    sending_gbits: dict[str, float]
     records: dict[str, dict[str, Any]]
     missing_models: list[str]
     clock: Clock
 
 
 def read(service_user: str, model_paths: Sequence[str]) -> NodeFacts:
-    started = time.time()
+    started, meter = time.time(), traffic.Meter()
     with ThreadPoolExecutor() as pool:
         gpus, installed, net = pool.submit(gpu.read), pool.submit(packages.read), pool.submit(network.read)
         unit_states = units.read_watched()
         containers = pool.submit(docker.read, unit_states["docker.service"])
+        firewall = pool.submit(ufw.read)
         rdma = ports.read()
         return NodeFacts(
             system=system.read(),
@@ -50,6 +55,9 @@ def read(service_user: str, model_paths: Sequence[str]) -> NodeFacts:
             network=net.result(),
             rdma=rdma,
             netplan=netplan.read(net.result()["interfaces"]),
+            hotplug=hotplug.read(),
+            ufw=firewall.result(),
+            sending_gbits=meter.gbits(),
             records=records.read_all(),
             missing_models=local_models.missing(model_paths),
             clock=Clock(started=started, finished=time.time(), lead=[]),

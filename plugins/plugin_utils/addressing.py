@@ -1,33 +1,45 @@
 """A subnet for each rail and an address for each end. Whatever is valid already is kept."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from ipaddress import IPv4Interface, IPv4Network
 from itertools import chain, islice
 
 from ..module_utils.fabric.rail_change import RECORD
 from ..module_utils.findings import Finding, FindingError, finding
 from ..module_utils.node_facts import NodeFacts
-from .cabling import Port, static_addresses
+from .cabling import static_addresses
+from .topology import JoinedPorts
 
 # NVIDIA's own guide starts at 192.168.100.10.
 POOL = [IPv4Network(f"{start}.{third}.0/24") for start in ("192.168", "10.213") for third in range(100, 200)]
 FIRST_HOST = 10
+# By node, then by interface.
+Locked = Mapping[str, Mapping[str, IPv4Interface]]
 Held = Mapping[str, IPv4Interface | None]
 
 
-def remembered(facts: NodeFacts) -> dict[str, str]:
-    return dict(facts["records"].get(RECORD, {}).get("addresses", {}))
+@dataclass(frozen=True)
+class Addressed:
+    addresses: dict[str, IPv4Interface]
+    # Why the subnet that the rail had cannot stay.
+    objection: str
 
 
-def _held(facts: NodeFacts, interface: str) -> IPv4Interface | None:
-    if interface in remembered(facts):
-        return IPv4Interface(remembered(facts)[interface])
-    return next(iter(static_addresses(facts, interface)), None)
+def _recorded(facts: NodeFacts) -> dict[str, IPv4Interface]:
+    return {name: IPv4Interface(cidr) for name, cidr in facts["records"].get(RECORD, {}).get("addresses", {}).items()}
 
 
-def _other_networks(facts: NodeFacts, ports: Sequence[Port]) -> Iterator[tuple[IPv4Network, str]]:
-    ours = {port.interface for port in ports} | remembered(facts).keys()
+def _held(facts: NodeFacts, interface: str, locked: Mapping[str, IPv4Interface]) -> IPv4Interface | None:
+    """While our file stands, another live address is drift. Without it, that address is the owner's choice."""
+    live, recorded = static_addresses(facts, interface), _recorded(facts).get(interface)
+    known = recorded or locked.get(interface)
+    return known if not live or known in live or (recorded and facts["netplan"]["ours"]) else live[0]
+
+
+def _other_networks(facts: NodeFacts, rails: Collection[str]) -> Iterator[tuple[IPv4Network, str]]:
+    ours = {*rails, *_recorded(facts)}
     for route in facts["network"]["routes"]:
         if route["destination"] != "default" and route["interface"] not in ours:
             network = IPv4Network(route["destination"], strict=False)
@@ -36,80 +48,121 @@ def _other_networks(facts: NodeFacts, ports: Sequence[Port]) -> Iterator[tuple[I
                 yield network, route["interface"]
 
 
-def _hosts(subnet: IPv4Network, held: Held, like: Held) -> dict[str, IPv4Interface]:
-    """`like` is the first rail, whose host numbers are reused so that a node ends in one number everywhere."""
-
-    def at(number: int) -> IPv4Interface:
-        return IPv4Interface((int(subnet.network_address) + number, subnet.prefixlen))
-
-    def usable(address: IPv4Interface | None) -> bool:
-        edges = (subnet.network_address, subnet.broadcast_address) if subnet.prefixlen < 31 else ()
-        return bool(
-            address and address.network == subnet and address.ip not in edges and address not in chosen.values()
-        )
-
-    chosen: dict[str, IPv4Interface] = {}
-    echoes = {node: at(int(a.ip) - int(a.network.network_address)) for node, a in like.items() if a}
-    for preferred in (held, echoes):
-        for node in sorted(held):
-            if node not in chosen and (address := preferred.get(node)) and usable(address):
-                chosen[node] = address
-    for node in sorted(held.keys() - chosen.keys()):
-        numbers = chain(range(FIRST_HOST, subnet.num_addresses), range(FIRST_HOST))
-        chosen[node] = next(address for address in map(at, numbers) if usable(address))
-    return chosen
+def _host_number(address: IPv4Interface) -> int:
+    return int(address.ip) - int(address.network.network_address)
 
 
 class _Chooser:
-    def __init__(self, facts: Mapping[str, NodeFacts], ports: Mapping[str, Sequence[Port]]) -> None:
-        self.node_count = len(ports)
-        self.others = [(node, *other) for node in sorted(ports) for other in _other_networks(facts[node], ports[node])]
+    def __init__(self, facts: Mapping[str, NodeFacts], rails: Sequence[JoinedPorts], locked: Locked) -> None:
+        self.rails = rails
+        self.held = [{n: _held(facts[n], p.interface, locked.get(n, {})) for n, p in rail.items()} for rail in rails]
+        # What sparkrig has given out before, to nodes that have left the inventory too.
+        self.given = {node: list(own.values()) for node, own in locked.items()}
+        for node in facts:
+            self.given[node] = [*_recorded(facts[node]).values(), *self.given.get(node, ())]
+        self.others = [
+            (node, *other)
+            for node in sorted(facts)
+            for other in _other_networks(facts[node], [rail[node].interface for rail in rails if node in rail])
+        ]
+        self.number_of = self._number_nodes(facts.keys())
 
-    def is_roomy(self, subnet: IPv4Network) -> bool:
-        return len(list(islice(subnet.hosts(), self.node_count))) == self.node_count
+    def _number_nodes(self, nodes: Collection[str]) -> dict[str, int]:
+        """Where it can, a node ends in the same number on every rail."""
+        known = {
+            node: [*filter(None, (held.get(node) for held in self.held)), *self.given.get(node, ())]
+            for node in {*nodes, *self.given}
+        }
+        numbers = {node: _host_number(addresses[0]) for node, addresses in known.items() if addresses}
+        free = (number for number in range(FIRST_HOST, 2**24) if number not in numbers.values())
+        return numbers | {node: next(free) for node in sorted(nodes - numbers.keys())}
 
-    def is_free(self, subnet: IPv4Network, taken: Sequence[IPv4Network | None]) -> bool:
-        busy = [*filter(None, taken), *(network for _, network, _ in self.others)]
-        return self.is_roomy(subnet) and not any(subnet.overlaps(network) for network in busy)
+    def _is_roomy(self, subnet: IPv4Network, rail: JoinedPorts) -> bool:
+        return len(list(islice(subnet.hosts(), len(rail)))) == len(rail)
 
-    def check(self, subnets: Sequence[IPv4Network], rail_count: int) -> list[Finding]:
+    def objection(self, subnet: IPv4Network, rail: JoinedPorts, taken: Sequence[IPv4Network | None]) -> str:
+        for node, network, interface in self.others:
+            if subnet.overlaps(network):
+                return f"{subnet} overlaps {network} on {interface} of {node}"
+        if any(subnet.overlaps(other) for other in filter(None, taken)):
+            return f"another rail uses {subnet} too, and each needs a subnet of its own"
+        return "" if self._is_roomy(subnet, rail) else f"{subnet} has no room for {len(rail)} nodes"
+
+    def check(self, subnets: Sequence[IPv4Network]) -> list[Finding]:
         found = [
-            finding("rail_subnet_overlap", node, f"{subnet} overlaps {network} on {interface}", "an unused subnet")
-            for subnet in subnets[:rail_count]
+            finding(
+                "rail_subnet_overlap",
+                node,
+                f"{subnet} overlaps {network} on {interface}",
+                "an unused subnet",
+                rail=rail[node].interface if node in rail else "",
+            )
+            for subnet, rail in zip(subnets, self.rails, strict=False)
             for node, network, interface in self.others
             if subnet.overlaps(network)
         ]
-        if len(subnets) < rail_count or not all(map(self.is_roomy, subnets[:rail_count])):
-            expected = f"{rail_count} subnets with room for {self.node_count} nodes"
+        if len(subnets) < len(self.rails) or not all(map(self._is_roomy, subnets, self.rails)):
+            expected = f"{len(self.rails)} subnets with room for {len(self.rails[0])} nodes"
             found.append(finding("bad_setting", "", f"sparkrig_rail_subnets: {', '.join(map(str, subnets))}", expected))
         return found
 
-    def choose(self, held_by_rail: Sequence[Held]) -> list[IPv4Network]:
-        kept: list[IPv4Network | None] = []
-        for held in held_by_rail:
-            by_use = Counter(address.network for address in held.values() if address).most_common()
-            kept.append(next((subnet for subnet, _ in by_use if self.is_free(subnet, kept)), None))
-        for number, subnet in enumerate(kept):
-            kept[number] = subnet or next((fresh for fresh in POOL if self.is_free(fresh, kept)), None)
+    def in_use(self, held: Held) -> list[IPv4Network]:
+        """The most used first, and those of known nodes before any that newcomers bring."""
+        uses = Counter(address.network for address in held.values() if address)
+        known = {address.network for node, address in held.items() if address and address in self.given[node]}
+        return sorted(uses, key=lambda subnet: (subnet not in known, -uses[subnet]))
+
+    def choose(self) -> list[IPv4Network]:
+        kept: list[IPv4Network | None] = [None] * len(self.rails)
+        # After a cable has moved to the other cage, no port holds the subnets of before.
+        earlier = [address.network for node in sorted(self.given) for address in self.given[node]]
+        # A subnet that all ends of a rail agree on goes to that rail.
+        order = sorted(range(len(kept)), key=lambda n: len({a and a.network for a in self.held[n].values()}) > 1)
+        for offers in ([self.in_use(held) for held in self.held], [[*earlier, *POOL]] * len(kept)):
+            for number in order:
+                free = (subnet for subnet in offers[number] if not self.objection(subnet, self.rails[number], kept))
+                kept[number] = kept[number] or next(free, None)
         if None in kept:
             raise FindingError(finding("rail_subnet_overlap", "", "every default subnet is in use", "an unused subnet"))
         return list(filter(None, kept))
 
+    def hosts(self, subnet: IPv4Network, held: Held) -> dict[str, IPv4Interface]:
+        edges = (subnet.network_address, subnet.broadcast_address) if subnet.prefixlen < 31 else ()
+        chosen: dict[str, IPv4Interface] = {}
+
+        def at(number: int) -> IPv4Interface:
+            return IPv4Interface((int(subnet.network_address) + number, subnet.prefixlen))
+
+        def offer(node: str, address: IPv4Interface | None) -> None:
+            if address and address.network == subnet and address.ip not in edges and address not in chosen.values():
+                chosen.setdefault(node, address)
+
+        # What was given out comes first, so that a newcomer never takes an address from a known node.
+        here = {node: address for node, address in sorted(held.items()) if address and address.network == subnet}
+        offers = [(node, address) for node, address in here.items() if address in self.given[node]]
+        offers += [(node, address) for node in sorted(held.keys() - here.keys()) for address in self.given[node]]
+        for node, address in (*offers, *here.items(), *((node, at(self.number_of[node])) for node in sorted(held))):
+            offer(node, address)
+        for node in sorted(held.keys() - chosen.keys()):
+            numbers = chain(range(FIRST_HOST, subnet.num_addresses), range(FIRST_HOST))
+            while node not in chosen:
+                offer(node, at(next(numbers)))
+        return chosen
+
 
 def assign(
-    facts: Mapping[str, NodeFacts], ports: Mapping[str, Sequence[Port]], wanted: Sequence[IPv4Network]
-) -> tuple[list[dict[str, IPv4Interface]], list[Finding]]:
-    """For each rail, the address of each node."""
-    rail_count = len(ports[min(ports)])
-    held = [{n: _held(facts[n], ports[n][rail].interface) for n in sorted(ports)} for rail in range(rail_count)]
-    chooser = _Chooser(facts, ports)
-    if wanted and (found := chooser.check(wanted, rail_count)):
+    facts: Mapping[str, NodeFacts], rails: Sequence[JoinedPorts], wanted: Sequence[IPv4Network], locked: Locked
+) -> tuple[list[Addressed], list[Finding]]:
+    chooser = _Chooser(facts, rails, locked)
+    if wanted and (found := chooser.check(wanted)):
         return [], found
     try:
-        subnets = wanted[:rail_count] or chooser.choose(held)
+        subnets = wanted[: len(rails)] or chooser.choose()
     except FindingError as error:
         return [], [error.finding]
-    rails: list[dict[str, IPv4Interface]] = []
-    for subnet, on_rail in zip(subnets, held, strict=True):
-        rails.append(_hosts(subnet, on_rail, rails[0] if rails else {}))
-    return rails, []
+    addressed = []
+    for subnet, rail, held in zip(subnets, rails, chooser.held, strict=True):
+        others = [other for other in subnets if other != subnet]
+        objections = (chooser.objection(had, rail, others) for had in chooser.in_use(held) if had != subnet)
+        addressed.append(Addressed(chooser.hosts(subnet, held), next(objections, "")))
+    return addressed, []

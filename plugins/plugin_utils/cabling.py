@@ -1,4 +1,4 @@
-"""Which ports are rails, and which port of one node faces which of another."""
+"""Which of a node's ports are cabled and free to be rails."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ def _cabled(facts: NodeFacts) -> list[str]:
 
 def _why_none(facts: NodeFacts) -> str:
     if not facts["rdma"]:
-        return "no RDMA device at all"
+        return "no RDMA device at all" + ", and hotplug is on" * facts["hotplug"]["armed"]
 
     def state(name: str) -> str:
         interface = facts["network"]["interfaces"].get(name)
@@ -76,37 +76,13 @@ def _node_ports(node: str, facts: NodeFacts, named: Sequence[str], rdma: bool) -
     return [Port(n, by_name[n]["device"] if n in by_name else "", cages.index(cage_of[n])) for n in names], found
 
 
-def _align(ports: dict[str, list[Port]], facts: Mapping[str, NodeFacts]) -> dict[str, list[Port]]:
-    """Where the owner has addressed the rails, their subnets say which ports face each other."""
-
-    def subnets(node: str) -> list[str]:
-        return [" ".join(str(a.network) for a in static_addresses(facts[node], p.interface)) for p in ports[node]]
-
-    order = subnets(min(ports))
-    if "" in order or len(set(order)) != len(order):
-        return ports
-    return {
-        node: [own[subnets(node).index(subnet)] for subnet in order] if set(subnets(node)) == set(order) else own
-        for node, own in ports.items()
-    }
-
-
 def find_ports(
     facts: Mapping[str, NodeFacts], named: Mapping[str, Sequence[str]], rdma: bool
 ) -> tuple[dict[str, list[Port]], list[Finding]]:
-    """Each node's ports in rail order; none at all if there is a finding."""
-    nothing: dict[str, list[Port]] = {node: [] for node in facts}
-    if len(facts) < 2:
-        return nothing, []
-    ports, found = {}, []
-    for node in sorted(facts):
+    """Each node's ports; none at all if there is a finding."""
+    ports: dict[str, list[Port]] = {node: [] for node in sorted(facts)}
+    found = []
+    for node in ports if len(facts) > 1 else ():
         ports[node], problems = _node_ports(node, facts[node], named.get(node, ()), rdma)
         found += problems
-    if found:
-        return nothing, found
-    seen = "; ".join(f"{node}: {', '.join(p.interface for p in own) or 'none'}" for node, own in ports.items())
-    if len({len(own) for own in ports.values()}) > 1:
-        return nothing, [finding("cabling_unsupported", "", seen, "as many rails on every node")]
-    if rdma and len(ports) > 2 and any(port.cable for own in ports.values() for port in own):
-        return nothing, [finding("cabling_unsupported", "", seen, "two nodes, or one cable from each to a switch")]
-    return _align(ports, facts), []
+    return {node: [] if found else own for node, own in ports.items()}, found

@@ -1,180 +1,135 @@
-"""Whether the gate must measure, and the record that spares an unchanged cluster the next measurement."""
+"""Whether the gate must measure, and what it says in the end."""
 
-import hashlib
-import json
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, TypedDict
 
-from ..module_utils.fabric import gate, ports
 from ..module_utils.fabric.bandwidth import Measurement
+from ..module_utils.fabric.schedule import Limits, RailEnd, Schedule, schedule
 from ..module_utils.findings import Finding, faults, finding, waive
 from ..module_utils.node_facts import NodeFacts
+from . import gate_records, link_state
+from .gate_records import Comparison, Outcome, Record, Tasks
 from .plan import Plan
 from .settings import bad_setting
 from .values import BadValueError
 
-RECORD = "gate"
-
-
-class Outcome(TypedDict):
-    note: str
-    measurements: list[Measurement]
-    findings: list[Finding]
-
-
-class Record(Outcome):
-    fingerprint: str
-    time: float
-
 
 class GateWork(TypedDict):
-    measure: bool
-    schedule: gate.Schedule | None
-    fingerprint: str
-    # What is known without measuring.
+    # The steps to run on the nodes, if any.
+    schedule: Schedule | None
+    comparison: Comparison | None
+    # What is known without them.
     outcome: Outcome
 
 
-def _ends(plan: Plan) -> dict[str, list[gate.RailEnd]]:
+def _management(plan: Plan) -> dict[str, list[RailEnd]]:
+    links = {node: own["management"] for node, own in plan["nodes"].items()}
+    return {n: [RailEnd(interface=link["interface"], address=link["address"], cable=0)] for n, link in links.items()}
+
+
+def _ends(plan: Plan) -> dict[str, list[RailEnd]]:
     """Without rails, TCP is measured over the management network."""
-    return {
-        node: [gate.RailEnd(interface=r["interface"], address=r["address"], cable=r["cable"]) for r in own["rails"]]
-        or [gate.RailEnd(**own["management"], cable=0)]
+    ends = {
+        node: [
+            RailEnd(interface=rail["interface"], address=rail["address"], cable=rail["cable"], rail=rail["number"])
+            for rail in own["rails"]
+        ]
         for node, own in plan["nodes"].items()
     }
-
-
-def _link_findings(plan: Plan, facts: Mapping[str, NodeFacts], min_link_gbits: float) -> list[Finding]:
-    found = []
-    first = min(plan["nodes"])
-    for node, own in plan["nodes"].items():
-        for rail, opposite in zip(own["rails"], plan["nodes"][first]["rails"], strict=True):
-            name = rail["interface"]
-            live = facts[node]["network"]["interfaces"][name]
-            if rail["address"] not in (cidr.partition("/")[0] for cidr in live["addresses"]):
-                measured = ", ".join(live["addresses"]) or "no IPv4 address, and so no IPv4 GID"
-                found.append(finding("rail_address_missing", node, measured, rail["address"], rail=name))
-            other_mtu = facts[first]["network"]["interfaces"][opposite["interface"]]["mtu"]
-            if live["mtu"] != other_mtu:
-                found.append(
-                    finding("mtu_mismatch", node, f"MTU {live['mtu']}", f"{other_mtu}, as on {first}", rail=name)
-                )
-            for port in facts[node]["rdma"]:
-                if plan["rdma"] and port["interface"] == name:
-                    found += ports.judge(node, port, min_link_gbits)
-    return found
-
-
-def _fingerprint(ends: gate.Rails, facts: Mapping[str, NodeFacts], limits: gate.Limits) -> str:
-    """Changes with any reboot, link flap, address, MTU, GID or threshold."""
-    state: list[Any] = [asdict(limits)]
-    for node in sorted(ends):
-        state += [node, facts[node]["system"]["boot_id"]]
-        for name in (end["interface"] for end in ends[node]):
-            state += [name, facts[node]["network"]["interfaces"].get(name)]
-            state += [{**port, "users": None} for port in facts[node]["rdma"] if port["interface"] == name]
-    return hashlib.sha256(json.dumps(state, sort_keys=True).encode()).hexdigest()
-
-
-def _newest_record(facts: Mapping[str, NodeFacts]) -> Mapping[str, Any]:
-    """Under --limit, a failure is written to some nodes only."""
-    held = [node["records"][RECORD] for node in facts.values() if RECORD in node["records"]]
-    return max(held, key=lambda record: record.get("time", 0), default={})
+    return ends if all(ends.values()) else _management(plan)
 
 
 def caution(plan: Plan, facts: Mapping[str, NodeFacts]) -> list[Finding]:
     """For a run that leaves the gate out. A copy on each node does not use the link, so this only warns."""
-    newest = _newest_record(facts)
-    failed = sorted({found["name"] for found in faults(waive(newest.get("findings", []), plan["waived"]))})
+    newest = gate_records.newest(facts)
+    failed = gate_records.against(newest.get("findings", []), plan["waived"])
     if len(facts) < 2 or not plan["deployments"] or (newest and not failed):
         return []
     measured = f"the last measurement found {', '.join(failed)}" if failed else "the link was never measured"
     return [finding("link_unverified", "", measured, "a pass")]
 
 
-def _valid_pass(plan: Plan, facts: Mapping[str, NodeFacts], fingerprint: str) -> Mapping[str, Any] | None:
-    newest = _newest_record(facts)
-    if newest.get("fingerprint") == fingerprint and not faults(waive(newest["findings"], plan["waived"])):
-        return newest
-    return None
-
-
-def _unusable(limits: gate.Limits) -> list[Finding]:
+def _unusable(given: Mapping[str, Any]) -> list[Finding]:
     """To iperf3 a duration of 0 means for ever, and a negative minimum would pass anything."""
-    ranges = {name: (0, 1000) for name in asdict(limits) if name.endswith("_gbits")}
+    ranges = {name: (0, 1000) for name in given if name.endswith("_gbits")}
+    ranges |= {"duration": (1, 600), "port": (1024, 65500), "slower_percent": (1, 100)}
     return [
-        bad_setting(f"fabric_gate_{name}", BadValueError(f"{getattr(limits, name):g}", f"from {low} to {high}"))
-        for name, (low, high) in (ranges | {"duration": (1, 600), "port": (1024, 65500)}).items()
-        if not low <= getattr(limits, name) <= high
+        bad_setting(f"fabric_gate_{name}", BadValueError(f"{given[name]:g}", f"from {low} to {high}"))
+        for name, (low, high) in ranges.items()
+        if not low <= given[name] <= high
     ]
 
 
-def _busy(ends: gate.Rails, facts: Mapping[str, NodeFacts]) -> list[Finding]:
-    return [
-        finding("link_busy", node, f"in use by {', '.join(port['users'])}", "an idle link", rail=port["interface"])
-        for node in sorted(ends)
-        for port in facts[node]["rdma"]
-        if port["users"] and any(end["interface"] == port["interface"] for end in ends[node])
-    ]
-
-
-def _caveat(plan: Plan) -> str:
-    return "" if plan["rdma"] else " RDMA not checked: sparkrig_transport is tcp."
+def _known(note: str, findings: Sequence[Finding] = (), measurements: Sequence[Measurement] = ()) -> GateWork:
+    outcome = Outcome(note=note, measurements=list(measurements), findings=list(findings))
+    return GateWork(schedule=None, comparison=None, outcome=outcome)
 
 
 def decide(
-    plan: Plan, facts: Mapping[str, NodeFacts], *, check_mode: bool, force: bool, min_link_gbits: float, **given: Any
+    plan: Plan,
+    facts: Mapping[str, NodeFacts],
+    *,
+    check_mode: bool,
+    force: bool,
+    min_link_gbits: float,
+    slower_percent: float,
+    **given: Any,
 ) -> GateWork:
-    def known(note: str, findings: Sequence[Finding] = (), measurements: Sequence[Measurement] = ()) -> GateWork:
-        outcome = Outcome(note=note, measurements=list(measurements), findings=list(findings))
-        return GateWork(measure=False, schedule=None, fingerprint="", outcome=outcome)
-
-    limits = gate.Limits(rdma=plan["rdma"], gid_index=plan["gid_index"], **given)
+    limits = Limits(rdma=plan["rdma"], gid_index=plan["gid_index"], **given)
     if len(plan["nodes"]) < 2:
-        return known("One node has no link to check.")
-    if blockers := _unusable(limits) + plan["findings"]["cabling"]:
-        return known("Not measured.", blockers)
+        return _known("One node has no link to check.")
+    found = _unusable(asdict(limits) | {"slower_percent": slower_percent}) + plan["findings"]["cabling"]
+    if faults(found):
+        return _known("Not measured.", found)
     unmeasured = finding("not_checked", "", "the link was not measured under --check", "a pass of the gate")
     if check_mode and plan["rails_change"]:
-        return known("Not measured: the rails are still to be set up.", [unmeasured])
-    found = _link_findings(plan, facts, min_link_gbits)
+        return _known("Not measured: the rails are still to be set up.", [unmeasured])
+    found += link_state.judge(plan, facts, min_link_gbits)
     if faults(waive(found, plan["waived"])):
-        return known("Not measured.", found)
-    ends = _ends(plan)
-    fingerprint = _fingerprint(ends, facts, limits)
-    if not force and (last := _valid_pass(plan, facts, fingerprint)):
-        when = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(last["time"]))
-        note = f"Not measured again: the link is unchanged since its pass of {when}.{_caveat(plan)}"
-        return known(note, found + last["findings"], last["measurements"])
+        return _known("Not measured.", found)
+
+    ends, last = _ends(plan), gate_records.newest(facts)
+    fingerprint = link_state.fingerprint(ends, facts, limits)
+    passed = last.get("fingerprint") == fingerprint and not gate_records.against(last["findings"], plan["waived"])
+    caveat = "" if plan["rdma"] else " RDMA not checked: sparkrig_transport is tcp."
+    when = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(last.get("time", 0)))
+    unchanged = f"is unchanged since its pass of {when}.{caveat}"
+    if passed and not force:
+        return _known(f"Not measured again: the link {unchanged}", found + last["findings"], last["measurements"])
     if check_mode:
-        return known("Not measured.", [*found, unmeasured])
-    busy = _busy(ends, facts)
-    if busy and not (force or plan["take_over"]):
-        return known("Not measured.", found + busy)
-    sharing = " Other programs were using it, which lowers the figures." if busy else ""
-    work = known(f"Measured.{sharing}{_caveat(plan)}", found)
-    return {**work, "measure": True, "schedule": gate.schedule(ends, limits), "fingerprint": fingerprint}
+        return _known("Not measured.", [*found, unmeasured])
+
+    busy = link_state.busy(ends, facts, limits)
+    measure = not (passed and busy) or plan["take_over"]
+    if measure:
+        sharing = " Other programs were using the link, which lowers the figures." if busy else ""
+        work = _known(f"Measured {plan['topology_text']}.{sharing}{caveat}", found)
+    else:
+        work = _known(f"Not measured: the link is busy, and {unchanged}", found + busy, last["measurements"])
+    bootstrap = _management(plan) if plan["topology"] == "ring" else None
+    work["schedule"] = schedule(ends, limits, bootstrap=bootstrap, measure=measure)
+    tool = "ib_write_bw" if plan["rdma"] else "iperf3"
+    work["comparison"] = Comparison(
+        previous=last, fingerprint=fingerprint, tool=tool, slower_percent=slower_percent, shared=bool(busy)
+    )
+    return work
 
 
-def _results(tasks: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
-    return [result for task in tasks for result in task.get("results", ())]
+def record(work: GateWork, tasks: Tasks) -> Record | None:
+    """What the nodes should remember. A run that was locked out, or only confirmed a busy link, learnt nothing."""
+    report = gate_records.gather(tasks)
+    failed = {found["name"] for found in faults(report["findings"])}
+    if not work["comparison"] or "link_locked" in failed or not (failed or report["measurements"]):
+        return None
+    return gate_records.make(work["comparison"], work["outcome"]["note"], tasks)
 
 
-def findings_of(task: Mapping[str, Any]) -> list[Finding]:
-    """The findings in the registered result of a looped task."""
-    return gate.combine(_results([task]))["findings"]
-
-
-def record(work: GateWork, tasks: Sequence[Mapping[str, Any]]) -> Record:
-    report = gate.combine(_results(tasks))
-    note = work["outcome"]["note"] if report["measurements"] else "Not measured."
-    return Record(**report, note=note, fingerprint=work["fingerprint"], time=time.time())
-
-
-def outcome(work: GateWork, measured: Record | None) -> Outcome:
-    if not work["measure"] or not measured:
-        return work["outcome"]
-    found = work["outcome"]["findings"] + measured["findings"]
-    return Outcome(note=measured["note"], measurements=measured["measurements"], findings=found)
+def outcome(work: GateWork, tasks: Tasks) -> Outcome:
+    known = work["outcome"]
+    if made := record(work, tasks):
+        found = known["findings"] + made["findings"]
+        return Outcome(note=made["note"], measurements=made["measurements"], findings=found)
+    found = gate_records.gather(tasks)["findings"]
+    return {**known, "note": "Not measured." if faults(found) else known["note"], "findings": known["findings"] + found}

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Mapping
+from ipaddress import IPv4Address
 from typing import Any, TypedDict
 
 from ..module_utils.findings import Finding, finding
@@ -30,16 +31,29 @@ class NcclFiles(TypedDict):
     findings: list[Finding]
 
 
+def _routing_by_subnet(plan: Plan) -> dict[str, str]:
+    """NCCL knows one prefix length, 24 by default. The longest that keeps each rail's ends together parts the most."""
+    rails = [rail for own in plan["nodes"].values() for rail in own["rails"]]
+    if all(rail["cidr"].endswith("/24") for rail in rails):
+        return {"NCCL_IB_SUBNET_AWARE_ROUTING": "1"}
+    apart = (int(IPv4Address(r["address"])) ^ int(IPv4Address(peer)) for r in rails for peer in r["peer_addresses"])
+    return {"NCCL_IB_SUBNET_AWARE_ROUTING": "1", "NCCL_IB_SUBNET_PREFIX_LEN": str(32 - max(apart).bit_length())}
+
+
 def variables(plan: Plan, node: str) -> dict[str, str]:
     if len(plan["nodes"]) < 2:
         return {}
     rails = plan["nodes"][node]["rails"]
-    bootstrap = rails[0] if rails else plan["nodes"][node]["management"]
+    ring = plan["topology"] == "ring"
+    # On a ring, no rail reaches every node.
+    bootstrap = rails[0] if rails and not ring else plan["nodes"][node]["management"]
     chosen = dict.fromkeys(INTERFACE_VARIABLES, bootstrap["interface"])
     chosen |= {"NCCL_NET": "IB" if plan["rdma"] else "Socket", "NCCL_NET_PLUGIN": "none"}
     if plan["rdma"]:
         # Without the "=", NCCL matches by prefix.
         chosen["NCCL_IB_HCA"] = "=" + ",".join(rail["device"] for rail in rails)
+        if ring or any(found["name"] == "rails_crossed" for found in plan["findings"]["cabling"]):
+            chosen |= _routing_by_subnet(plan)
         if plan["gid_index"] is not None:
             chosen["NCCL_IB_GID_INDEX"] = str(plan["gid_index"])
     return chosen

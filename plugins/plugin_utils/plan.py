@@ -2,23 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from ipaddress import IPv4Interface
 from typing import Any, TypedDict
 
-from ..module_utils.fabric.netplan import RailSettings
+from ..module_utils.fabric.survey import Survey
 from ..module_utils.findings import Finding, finding
 from ..module_utils.node_facts import NodeFacts
-from . import addressing, cabling, deployments, placement, rail_changes
+from . import cabling, deployments, fabric_plan, placement, rail_changes
 from .engines.base import Deployment
+from .lock_file import Lock
 from .settings import Settings
+from .topology import Shape
 
 
 @dataclass(frozen=True)
 class Host:
-    """What the inventory says of one node."""
+    """What is known of one node beside its facts."""
 
     ssh_address: str = ""
     rail_interfaces: Sequence[str] = ()
+    survey: Survey | None = None
 
 
 class Link(TypedDict):
@@ -26,16 +28,17 @@ class Link(TypedDict):
     address: str
 
 
-class Rail(Link):
-    name: str
-    device: str
-    cable: int
+class LockFile(TypedDict):
+    path: str
+    # Empty if the file is current.
+    new_text: str
 
 
 class NodePlan(TypedDict):
     management: Link
-    rails: list[Rail]
+    rails: list[fabric_plan.Rail]
     rail_change: rail_changes.RailChange
+    firewall_change: fabric_plan.FirewallChange
 
 
 class Findings(TypedDict):
@@ -51,9 +54,14 @@ class Plan(TypedDict):
     gpu: bool
     take_over: bool
     gid_index: int | None
+    rail_mtu: int
     waived: list[str]
+    topology: Shape
+    topology_text: str
+    to_survey: dict[str, list[str]]
     nodes: dict[str, NodePlan]
     rails_change: bool
+    lock_file: LockFile
     deployments: list[Deployment]
     findings: Findings
 
@@ -89,39 +97,39 @@ def _missing_models(placed: Sequence[Deployment], facts: Mapping[str, NodeFacts]
     ]
 
 
-def _rails(node: str, ends: Sequence[tuple[cabling.Port, IPv4Interface]]) -> list[Rail]:
-    stem = node.replace(".", "-").replace(":", "-")
-    return [
-        Rail(name=f"{stem}-rail{number}", interface=p.interface, address=str(a.ip), device=p.device, cable=p.cable)
-        for number, (p, a) in enumerate(ends)
-    ]
-
-
-def make_plan(settings: Settings, declared: Any, hosts: Mapping[str, Host], facts: Mapping[str, NodeFacts]) -> Plan:
-    rdma = settings.transport == "roce"
-    ports, cabling_findings = cabling.find_ports(facts, {n: h.rail_interfaces for n, h in hosts.items()}, rdma)
-    addresses, address_findings = addressing.assign(facts, ports, settings.rail_subnets)
+def make_plan(
+    settings: Settings, declared: Any, hosts: Mapping[str, Host], facts: Mapping[str, NodeFacts], lock: Lock
+) -> Plan:
+    named = {node: host.rail_interfaces for node, host in hosts.items()}
+    fabric = fabric_plan.make(settings, named, facts, {node: host.survey for node, host in hosts.items()}, lock.rails)
     nodes, change_findings = {}, []
-    for node in sorted(facts):
-        ends = [(ports[node][number], rail[node]) for number, rail in enumerate(addresses)]
-        wanted = [RailSettings(interface=p.interface, cidr=str(a), mtu=settings.rail_mtu) for p, a in ends]
-        change, found = rail_changes.decide(node, facts[node], wanted, settings.take_over)
+    for node, rails in fabric.rails.items():
+        change, found = rail_changes.decide(node, facts[node], rails, settings.rail_mtu, settings.take_over)
         change_findings += found
-        management = _management(facts[node], hosts[node].ssh_address)
-        nodes[node] = NodePlan(management=management, rails=_rails(node, ends), rail_change=change)
+        nodes[node] = NodePlan(
+            management=_management(facts[node], hosts[node].ssh_address),
+            rails=rails,
+            rail_change=change,
+            firewall_change=fabric_plan.firewall_change(facts[node]["ufw"], rails),
+        )
     parsed, declaration_findings = deployments.parse(declared, facts.keys())
     placed, port_findings = placement.assign_ports(parsed, facts)
     return Plan(
-        rdma=rdma,
+        rdma=settings.transport == "roce",
         gpu=settings.gpu,
         take_over=settings.take_over,
         gid_index=settings.gid_index,
+        rail_mtu=settings.rail_mtu,
         waived=settings.waived_findings,
+        topology=fabric.topology.shape,
+        topology_text=fabric.topology.describe(len(nodes)),
+        to_survey=fabric.to_survey,
         nodes=nodes,
         rails_change=any(node["rail_change"]["needed"] for node in nodes.values()),
+        lock_file=LockFile(path=lock.path, new_text=lock.text_with(fabric.addresses)),
         deployments=placed,
         findings=Findings(
-            cabling=_listed_twice(facts) + cabling_findings + address_findings,
+            cabling=_listed_twice(facts) + fabric.findings,
             rail_changes=change_findings,
             serving=declaration_findings + port_findings + _missing_models(placed, facts),
         ),

@@ -1,15 +1,16 @@
 """What must change on a node for its rails to be as planned, and whom that would disturb."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from ipaddress import IPv4Interface
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from ..module_utils.fabric import netplan
-from ..module_utils.fabric.netplan import OwnerFile, RailSettings
+from ..module_utils.fabric.netplan import ETHERNET_MTU, OwnerFile, RailSettings
 from ..module_utils.findings import Finding, finding
+from ..module_utils.host.network import describe_holder
 from ..module_utils.node_facts import NodeFacts
-
-ETHERNET_MTU = 1500
+from ..module_utils.serving import engine_unit
+from .fabric_plan import Rail
 
 
 class RailChange(TypedDict):
@@ -46,32 +47,59 @@ def _rival_files(node: str, facts: NodeFacts, rivals: Sequence[OwnerFile], names
     return found
 
 
-def _disturbances(node: str, facts: NodeFacts, rail: RailSettings, take_over: bool) -> list[Finding]:
-    name, ssh_address = rail["interface"], facts["network"]["ssh_address"]
-    live = [IPv4Interface(cidr) for cidr in facts["network"]["interfaces"][name]["addresses"]]
-    replaced = [address for address in live if str(address) != rail["cidr"]]
-    if ssh_address in (str(address.ip) for address in replaced):
-        return [finding("rail_carries_ssh", node, f"{ssh_address} would become {rail['cidr']}", "it stays", rail=name)]
+def _users(facts: NodeFacts, name: str, live: Sequence[IPv4Interface]) -> set[str]:
+    addresses = {str(address.ip) for address in live}
+    users = {user for address in addresses for user in facts["network"]["users"].get(address, ())}
+    users.update(describe_holder(held) for held in facts["network"]["listeners"] if held["address"] in addresses)
+    return users.union(*(port["users"] for port in facts["rdma"] if port["interface"] == name))
+
+
+def _deployments(facts: NodeFacts) -> set[str]:
+    running = (name for name, unit in facts["units"].items() if unit["active"] and name.startswith(engine_unit.PREFIX))
+    return {f"the deployment {name.removeprefix(engine_unit.PREFIX).removesuffix('.service')}" for name in running}
+
+
+def _harms(facts: NodeFacts, rail: Rail, mtu: int, restoring: bool) -> list[str]:
+    name = rail["interface"]
+    interface = facts["network"]["interfaces"][name]
+    live = [IPv4Interface(cidr) for cidr in interface["addresses"]]
     # A 169.254 address that nobody asked for is NetworkManager's own fallback.
     asked_for = any(file["link_local"] for file in facts["netplan"]["owner_files"] if name in file["interfaces"])
-    lost = [address for address in replaced if asked_for or not address.is_link_local]
-    users = {user for address in live for user in facts["network"]["users"].get(str(address.ip), ())}
-    users.update(*(port["users"] for port in facts["rdma"] if port["interface"] == name))
-    harms = [f"{', '.join(map(str, lost))} would be replaced by {rail['cidr']}"] if lost else []
+    lost = [a for a in live if str(a) != rail["cidr"] and (asked_for or not a.is_link_local)]
+    harms = []
+    if lost:
+        fate = "removed" if rail["cidr"] in interface["addresses"] else f"replaced by {rail['cidr']}"
+        reason = f", since {rail['objection']}" if rail["objection"] else ""
+        harms.append(f"{', '.join(map(str, lost))} would be {fate}{reason}")
     direct = {str(address.network) for address in live} | {"169.254.0.0/16"}
     routes = [r["destination"] for r in facts["network"]["routes"] if r["interface"] == name]
     if routed := [destination for destination in routes if destination not in direct]:
         harms.append(f"the route to {', '.join(routed)} would be lost")
-    if users:
+    # Giving a rail back an address that it has lost takes nothing from a deployment.
+    dead = restoring and rail["cidr"] not in interface["addresses"]
+    if users := _users(facts, name, live) | (set() if dead else _deployments(facts)):
         harms.append(f"the link would drop for a moment under {', '.join(sorted(users))}")
+    if harms and interface["mtu"] != mtu:
+        harms.append(f"the MTU would go from {interface['mtu']} to {mtu}")
+    if harms and facts["docker"]["containers"]:
+        harms.append(f"these containers are running: {', '.join(sorted(facts['docker']['containers']))}")
+    return harms
+
+
+def _disturbances(node: str, facts: NodeFacts, rail: Rail, harms: Sequence[str], take_over: bool) -> list[Finding]:
+    name, ssh_address = rail["interface"], facts["network"]["ssh_address"]
+    replaced = (cidr for cidr in facts["network"]["interfaces"][name]["addresses"] if cidr != rail["cidr"])
+    if ssh_address in (cidr.partition("/")[0] for cidr in replaced):
+        return [finding("rail_carries_ssh", node, f"{ssh_address} would become {rail['cidr']}", "it stays", rail=name)]
     if harms and not take_over:
         return [finding("rail_change_disturbs", node, "; ".join(harms), "the owner's consent", rail=name)]
     return []
 
 
 def decide(
-    node: str, facts: NodeFacts, rails: Sequence[RailSettings], take_over: bool
+    node: str, facts: NodeFacts, planned: Sequence[Rail], mtu: int, take_over: bool
 ) -> tuple[RailChange, list[Finding]]:
+    rails = [RailSettings(interface=rail["interface"], cidr=rail["cidr"], mtu=mtu) for rail in planned]
     names = {rail["interface"] for rail in rails}
     state = facts["netplan"]
     owner_files = [file for file in state["owner_files"] if names & set(file["interfaces"])]
@@ -91,7 +119,20 @@ def decide(
         or "netplan.io" not in facts["packages"]["installed"].split()
     ):
         found.append(finding("network_manager_missing", node, "one is missing or stopped", "both, as DGX OS has them"))
-    for rail in rails:
-        if not (state["ours"] and _in_force(facts, rail) and not rivals):
-            found += _disturbances(node, facts, rail, take_over)
+    for rail, settings in zip(planned, rails, strict=True):
+        if not (state["ours"] and _in_force(facts, settings) and not rivals):
+            found += _disturbances(node, facts, rail, _harms(facts, rail, mtu, restoring=stored), take_over)
     return RailChange(needed=True, rails=list(rails), set_aside=[file["path"] for file in rivals]), found
+
+
+def unconfirmed(
+    nodes: Sequence[str], applied: Sequence[Mapping[str, Any]], logins: Sequence[Mapping[str, Any]], undo_after: int
+) -> list[Finding]:
+    """From each node's registered results of the change and of the login after it."""
+    expected = f"the change and a new login, or every changed node undoes it after {undo_after} s"
+    found = []
+    for node, change, login in zip(nodes, applied, logins, strict=True):
+        found += change.get("findings", [])
+        broken = [result for result in (change, login) if result.get("unreachable") or result.get("failed")]
+        found += [finding("rail_change_unconfirmed", node, str(r.get("msg")).strip(), expected) for r in broken[:1]]
+    return found

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from ipaddress import IPv4Network
+from pathlib import Path
 from typing import Any
 
 from ..module_utils.finding_kinds import KINDS
@@ -26,6 +27,7 @@ class Settings:
     rail_mtu: int = 9000
     gid_index: int | None = None
     waived_findings: list[str] = field(default_factory=list)
+    lock_file: str = ""
 
 
 def _subnets(value: Any) -> list[IPv4Network]:
@@ -67,6 +69,7 @@ READERS: dict[str, Callable[[Any], Any]] = {
     "rail_mtu": lambda value: values.whole_number(value, 1280, 9978),
     "gid_index": lambda value: None if value in (None, "") else values.whole_number(value, 0, 255),
     "waived_findings": _waivers,
+    "lock_file": lambda value: "" if value in (None, "") else str(Path(values.text(value)).expanduser().absolute()),
 }
 VARIABLES = tuple(PREFIX + name for name in (*READERS, *PER_NODE, "deployments", "apt_lock_timeout"))
 

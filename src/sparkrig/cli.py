@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import typer
 import yaml
 
-from . import display, first_inventory
+from . import added_nodes, display, first_inventory
 from .cluster import Cluster
 from .errors import InputError, SparkrigError
 from .logins import Logins
@@ -109,15 +109,23 @@ def init(
     fingerprint: Annotated[
         list[str] | None, typer.Option(help="A node's SHA256:... host key, to confirm it without being asked.")
     ] = None,
+    add: Annotated[bool, typer.Option("--add", help="Add the nodes to the inventory that is there.")] = False,
 ) -> None:
     """Confirm each node's host key, set up a key login, and write an inventory with a starter deployment."""
     out = display.console()
     key, known_hosts = (path and path.expanduser().absolute() for path in (key, known_hosts))
     logins = Logins(user or getpass.getuser(), port, key, known_hosts, fingerprint or [], out.print)
     with _clear_errors():
-        written = first_inventory.create(nodes, logins, inventory, model)
+        if add and model != first_inventory.STARTER_MODEL:
+            raise InputError("--add changes no deployment, so leave out --model. Edit sparkrig_deployments instead.")
+        if add:
+            listing = added_nodes.find_listing(inventory)
+            written = added_nodes.add(nodes, added_nodes.inherited_logins(listing, logins, user), listing)
+        else:
+            written = first_inventory.create(nodes, logins, inventory, model)
     place = [] if inventory == DEFAULT_INVENTORY else ["-i", str(inventory)]
-    out.print(f"Wrote {written.path} for {', '.join(written.nodes)}.", style="bold green")
+    names = ", ".join(written.nodes)
+    out.print(f"Added {names} to {written.path}." if add else f"Wrote {written.path} for {names}.", style="bold green")
     out.print(f"Next: {shlex.join(['sparkrig', 'up', *place, *['-K'] * written.needs_sudo_password])}")
 
 

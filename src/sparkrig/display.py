@@ -45,11 +45,12 @@ def live_progress() -> Iterator[Callable[[Progress], None]]:
 
 
 def _link_table(result: Result) -> Table:
-    table = Table("Test", "From", "To", "Rail", "Gb/s", "Expected", box=None, pad_edge=False)
+    table = Table("Test", "From", "To", "Rail", "Gb/s", "Expected", "Last pass", box=None, pad_edge=False)
     for figure in result.measurements:
         cells = (figure["tool"], figure["sender"], figure["receiver"], figure["rail"])
         low = figure["gbits"] < figure["min_gbits"]
-        numbers = (f"{figure['gbits']:.4g}", f"{figure['min_gbits']:g}")
+        last = f"{figure['last_gbits']:.4g}" if "last_gbits" in figure else ""
+        numbers = (f"{figure['gbits']:.4g}", f"{figure['min_gbits']:g}", last)
         table.add_row(*map(Text, (*cells, *numbers)), style="yellow" if low else None)
     return table
 

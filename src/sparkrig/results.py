@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ansible_collections.sparkrig.cluster.plugins.module_utils.findings import Finding
     from ansible_collections.sparkrig.cluster.plugins.plugin_utils.endpoints import Endpoint
 
-INPUT_FINDINGS = ("bad_setting", "bad_deployment", "node_listed_twice")
+INPUT_FINDINGS = ("bad_setting", "bad_deployment", "node_listed_twice", "lock_file_unusable")
 CURE_BY_SIGN = {
     "Missing sudo password": "Add -K to be asked for it.",
     "Incorrect sudo password": "Try again; -K asks for the password of your user on the nodes.",

@@ -7,7 +7,21 @@ from builders import RAILS, address, names, plan_for, sparks
 
 def decide(facts, check_mode=False, force=False, waived=(), **limits):
     plan = plan_for(facts, waived_findings=list(waived))
-    return gate_work.decide(plan, facts, check_mode=check_mode, force=force, min_link_gbits=200, **limits)
+    return gate_work.decide(
+        plan, facts, check_mode=check_mode, force=force, min_link_gbits=200, slower_percent=15, **limits
+    )
+
+
+def measures(work):
+    return bool(work["schedule"] and work["schedule"]["ib_write_bw"]["clients"])
+
+
+def remember(facts, gbits, *findings):
+    figure = {"tool": "ib_write_bw", "sender": "a", "receiver": "b", "rail": RAILS[0], "gbits": gbits, "min_gbits": 90}
+    record = gate_work.record(decide(facts, force=True), [{"measurements": [figure], "findings": findings}])
+    for own in facts.values():
+        own["records"]["gate"] = record
+    return names(record["findings"])
 
 
 def rail(facts):
@@ -19,14 +33,12 @@ def passed():
     facts = sparks()
     for number, own in enumerate(facts.values(), 1):
         address(own, f"10.1.0.{number}/24", f"10.2.0.{number}/24", mtu=9000)
-    record = gate_work.record(decide(facts), [])
-    for own in facts.values():
-        own["records"]["gate"] = record
+    remember(facts, 110)
     return facts
 
 
 def test_an_unchanged_link_is_measured_again_only_on_request(passed):
-    assert (decide(passed)["measure"], decide(passed, force=True)["measure"]) == (False, True)
+    assert (measures(decide(passed)), measures(decide(passed, force=True))) == (False, True)
 
 
 @pytest.mark.parametrize(
@@ -41,11 +53,11 @@ def test_an_unchanged_link_is_measured_again_only_on_request(passed):
 def test_any_change_voids_the_pass(passed, change):
     change(passed)
 
-    assert decide(passed)["measure"]
+    assert measures(decide(passed))
 
 
 def test_a_stricter_threshold_voids_the_pass(passed):
-    assert decide(passed, rail_min_gbits=100)["measure"]
+    assert measures(decide(passed, rail_min_gbits=100))
 
 
 def test_a_newer_failure_on_one_node_voids_the_pass_unless_waived(passed):
@@ -55,18 +67,23 @@ def test_a_newer_failure_on_one_node_voids_the_pass_unless_waived(passed):
         "findings": [finding("rdma_slow", "b", "50", "90")],
     }
 
-    assert decide(passed)["measure"]
+    assert measures(decide(passed))
     assert names(decide(passed, waived=["rdma_slow"])["outcome"]["findings"]) == [("rdma_slow", "b")]
 
 
 @pytest.mark.parametrize(
-    ("state", "name"), [({"mtu": 1500}, "mtu_mismatch"), ({"addresses": []}, "rail_address_missing")]
+    ("state", "name"),
+    [
+        ({"mtu": 1500}, "mtu_mismatch"),
+        ({"addresses": []}, "rail_address_missing"),
+        ({"addresses": ["169.254.1.1/16", "10.2.0.2/24"]}, "rail_address_extra"),
+    ],
 )
 def test_a_broken_rail_is_a_fault_without_measuring(passed, state, name):
     rail(passed).update(state)
     work = decide(passed)
 
-    assert (work["measure"], names(work["outcome"]["findings"])) == (False, [(name, "b")])
+    assert (measures(work), names(work["outcome"]["findings"])) == (False, [(name, "b")])
 
 
 def test_serving_without_the_gate_warns_unless_it_last_passed(passed):
@@ -78,19 +95,67 @@ def test_serving_without_the_gate_warns_unless_it_last_passed(passed):
     assert caution(passed) == [("link_unverified", "")]
 
 
-def test_a_busy_link_rests_on_its_pass_and_is_measured_only_on_request(passed):
+def test_a_busy_link_rests_on_its_pass_and_an_idle_engine_does_not_make_it_busy(passed):
     passed["a"]["rdma"][2]["users"] = ["vllm"]
-    assert decide(passed)["outcome"]["findings"] == []
+    assert measures(decide(passed, force=True))
 
-    passed["b"]["system"]["boot_id"] = "rebooted"
-    assert (decide(passed)["measure"], names(decide(passed)["outcome"]["findings"])) == (False, [("link_busy", "a")])
-    assert decide(passed, force=True)["measure"]
+    passed["a"]["sending_gbits"][RAILS[0]] = 40
+    work = decide(passed, force=True)
+
+    assert (decide(passed)["schedule"], measures(work), len(work["schedule"]["roce_gid"])) == (None, False, 2)
+    assert work["outcome"]["note"].startswith("Not measured: the link is busy")
+    assert [(f["name"], f["severity"]) for f in work["outcome"]["findings"]] == [("link_busy", "warning")]
+    assert gate_work.record(work, []) is None
+
+
+def test_a_reading_that_traffic_explains_is_no_pass_and_clears_no_earlier_fault(passed):
+    busy, slow = (finding(name, "a", "", "", rail=RAILS[0]) for name in ("link_busy", "rdma_slow"))
+
+    assert remember(passed, 50, busy) == [("link_busy", "a")]
+    assert measures(decide(passed))
+    remember(passed, 50, slow)
+    assert remember(passed, 50, busy) == [("link_busy", "a"), ("rdma_slow", "a")]
+
+
+def test_a_clearly_slower_pass_warns_even_after_a_failure_in_between(passed):
+    assert remember(passed, 108) == []
+    remember(passed, 111)
+    remember(passed, 13, finding("rdma_13_gbits", "a", "", ""))
+    assert remember(passed, 92) == [("link_slower", "a")]
+    assert passed["a"]["records"]["gate"]["measurements"][0]["last_gbits"] == 111
+    assert not measures(decide(passed))
+
+
+def test_a_record_that_holds_only_its_own_figures_is_compared_with_too(passed):
+    del passed["a"]["records"]["gate"]["passed"]
+
+    assert remember(passed, 91) == [("link_slower", "a")]
+
+
+@pytest.mark.parametrize(
+    ("result", "name"),
+    [
+        ({"unreachable": True}, "node_lost"),
+        ({"failed": True, "timedout": {"period": 9}}, "node_lost"),
+        ({"failed": True}, "gate_step_failed"),
+    ],
+)
+def test_an_error_that_the_role_ignored_is_a_fault(passed, result, name):
+    task = {"results": [{"item": {"node": "b"}, "msg": "why", **result}]}
+
+    assert names(gate_work.outcome(decide(passed, force=True), [task])["findings"]) == [(name, "b")]
+
+
+def test_the_end_with_the_wrong_mtu_is_named_whichever_it_is(passed):
+    passed["a"]["network"]["interfaces"][RAILS[0]]["mtu"] = 1500
+
+    assert names(decide(passed)["outcome"]["findings"]) == [("mtu_mismatch", "a")]
 
 
 def test_check_mode_says_that_it_did_not_measure():
     work = decide(sparks(), check_mode=True)
 
-    assert (work["measure"], names(work["outcome"]["findings"])) == (False, [("not_checked", "")])
+    assert (measures(work), names(work["outcome"]["findings"])) == (False, [("not_checked", "")])
 
 
 @pytest.mark.parametrize("limits", [{"duration": 0}, {"port": 70000}, {"rail_min_gbits": -1}])

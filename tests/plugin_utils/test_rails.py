@@ -2,8 +2,10 @@ import pytest
 
 from ansible_collections.sparkrig.cluster.plugins.module_utils.fabric import netplan
 from ansible_collections.sparkrig.cluster.plugins.module_utils.findings import faults
+from ansible_collections.sparkrig.cluster.plugins.module_utils.host import ufw
+from ansible_collections.sparkrig.cluster.plugins.plugin_utils import hotplug
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils.plan import Host
-from builders import OTHER_CAGE, RAILS, address, interface, names, plan_for, sparks
+from builders import OTHER_CAGE, RAILS, address, interface, names, plan_for, sparks, unit
 
 FRESH = {"a": ["192.168.100.10", "192.168.101.10"], "b": ["192.168.100.11", "192.168.101.11"]}
 
@@ -54,17 +56,6 @@ def test_an_unaddressed_twin_gets_a_subnet_and_its_nodes_number():
     plan = plan_for(facts)
 
     assert addresses(plan) == {"a": ["192.168.100.1", "192.168.101.1"], "b": ["192.168.100.2", "192.168.101.2"]}
-    assert problems(plan) == []
-
-
-def test_twins_that_the_owner_paired_crosswise_stay_so():
-    facts = sparks()
-    address(facts["a"], "10.1.0.1/30", "10.2.0.1/30")
-    address(facts["b"], "10.2.0.2/30", "10.1.0.2/30")
-
-    plan = plan_for(facts)
-
-    assert [rail["interface"] for rail in plan["nodes"]["b"]["rails"]] == list(reversed(RAILS))
     assert problems(plan) == []
 
 
@@ -192,3 +183,76 @@ def test_two_cables_suit_a_pair_and_nothing_else(nodes, doubled, rails):
 
     assert len(plan["nodes"]["a"]["rails"]) == rails
     assert problems(plan) == [("cabling_unsupported", "")] * (not rails)
+
+
+def converged():
+    facts = sparks()
+    for node, own in facts.items():
+        address(own, *(f"{ip}/24" for ip in FRESH[node]), mtu=9000)
+        own["netplan"]["ours"] = netplan.render(plan_for(facts)["nodes"][node]["rail_change"]["rails"])
+    return facts
+
+
+def test_under_a_running_deployment_only_a_lost_address_is_restored_without_consent():
+    facts = converged()
+    facts["a"]["units"]["sparkrig-deployment-chat.service"] = unit()
+    rail = facts["a"]["network"]["interfaces"][RAILS[1]]
+
+    assert problems(plan_for(facts, rail_mtu=4200)) == [("rail_change_disturbs", "a")] * 2
+    assert problems(plan_for(facts, rail_mtu=4200, take_over=True)) == []
+    rail["mtu"] = 1500
+    assert "under the deployment chat" in plan_for(facts)["findings"]["rail_changes"][0]["measured"]
+    rail["addresses"] = []
+    assert (problems(plan_for(facts)), plan_for(facts)["rails_change"]) == ([], True)
+
+
+def test_the_owner_is_told_what_would_change_and_why():
+    facts = sparks()
+    address(facts["a"], "10.1.0.1/24", "10.1.0.3/24")
+    facts["a"]["network"]["listeners"] = [{"address": "10.1.0.3", "port": 6379, "program": "ray", "unit": ""}]
+    facts["a"]["docker"]["containers"] = ["stack-head-1"]
+
+    [found] = plan_for(facts)["findings"]["rail_changes"]
+
+    assert found["measured"].split("; ") == [
+        "10.1.0.3/24 would be replaced by 192.168.100.1/24, "
+        "since another rail uses 10.1.0.0/24 too, and each needs a subnet of its own",
+        "the link would drop for a moment under ray",
+        "the MTU would go from 1500 to 9000",
+        "these containers are running: stack-head-1",
+    ]
+
+
+def test_ufw_gets_a_rule_for_each_peer_on_each_rail_and_loses_only_our_stale_ones():
+    facts = sparks()
+    assert plan_for(facts)["nodes"]["a"]["firewall_change"] == {"add": [], "remove": []}
+    facts["a"]["ufw"] = ufw.parse(
+        "Added user rules (see 'ufw status' for running firewall):\n"
+        "ufw allow 22/tcp\n"
+        f"ufw allow in on {RAILS[0]} from 192.168.100.11 to 192.168.100.10 comment 'mine'\n"
+        f"ufw allow in on {RAILS[0]} from 10.1.0.2 to 10.1.0.1 comment 'sparkrig'\n"
+        "ufw allow in on wg0 from 10.8.0.2 to 10.8.0.1\n"
+    )
+
+    assert plan_for(facts)["nodes"]["a"]["firewall_change"] == {
+        "add": [f"allow in on {RAILS[1]} from 192.168.101.11 to 192.168.101.10"],
+        "remove": [f"allow in on {RAILS[0]} from 10.1.0.2 to 10.1.0.1"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("armed", "set_aside", "live", "enabled", "moves", "warns"),
+    [
+        (True, False, 1, True, False, False),
+        (True, False, 1, False, True, True),
+        (False, True, 1, False, False, True),
+        (False, True, 0, False, False, False),
+        (False, True, 0, True, True, True),
+        (False, False, 0, True, False, False),
+        (False, False, None, False, False, False),
+    ],
+)
+def test_hotplug_is_switched_back_on_only_where_we_switched_it_off(armed, set_aside, live, enabled, moves, warns):
+    change = hotplug.change({"hotplug": {"armed": armed, "set_aside": set_aside, "live": live}}, "a", enabled)
+
+    assert (bool(change["move"]), bool(change["findings"])) == (moves, warns)

@@ -5,15 +5,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 from ..command import Outcome, run
-from ..findings import Finding, FindingError, finding
-from . import servers
+from ..findings import Finding, FindingError, faults, finding
+from ..host import network
+from . import servers, traffic
 
 ALL_RAILS = "all rails"
 CONNECT_SECONDS = 3
 GRACE_SECONDS = 15
+TRAFFIC_SECONDS = 1
 Mode = Literal["server", "client", "stop"]
 
 
@@ -38,6 +40,8 @@ class Measurement(TypedDict):
     rail: str
     gbits: float
     min_gbits: float
+    # What the same test read in the gate's last pass.
+    last_gbits: NotRequired[float]
 
 
 class Report(TypedDict):
@@ -137,7 +141,16 @@ class Test(ABC):
         with ThreadPoolExecutor(len(rails)) as pool:
             return sum(pool.map(self._send, rails))
 
-    def _run(self, label: str, rails: Sequence[Rail], minimum: float) -> Report:
+    def _other_traffic(self, rails: Sequence[Rail], cable: Sequence[Rail]) -> float:
+        """How much of these rails others are using. A twin takes from them only once the wire is full."""
+        holders = {cidr.partition("/")[0]: n for n, i in network.read_interfaces().items() for cidr in i["addresses"]}
+        meter = traffic.Meter()
+        time.sleep(TRAFFIC_SECONDS)
+        sending = meter.gbits()
+        own, wire = (sum(sending.get(holders.get(r.address, ""), 0) for r in some) for some in (rails, cable))
+        return own + (max(0, wire - own - (self.min_total_gbits - self.min_gbits)) if self.min_total_gbits else 0)
+
+    def _run(self, label: str, rails: Sequence[Rail], minimum: float, cable: Sequence[Rail]) -> Report:
         best = 0.0
         try:
             for _ in range(1 + self.retries):
@@ -148,16 +161,22 @@ class Test(ABC):
             return Report(measurements=[], findings=[error.finding])
         except NoResultError as error:
             return Report(measurements=[], findings=[self._no_result(label, str(error))])
-        return self._judge(label, best, minimum)
+        report = self._judge(label, best, minimum)
+        if faults(report["findings"]):
+            others = self._other_traffic(rails, cable)
+            if traffic.is_busy(others, minimum) and best + others >= minimum:
+                measured = f"{best:.4g} Gb/s to {self.peer}, beside {others:.3g} Gb/s of other traffic"
+                report["findings"] = [finding("link_busy", self.node, measured, "an idle link", rail=label)]
+        return report
 
     def _measure(self, rails: Sequence[Rail]) -> Report:
         report = Report(measurements=[], findings=[])
         for rail in rails:
-            alone = self._run(rail.label, [rail], self.min_gbits)
+            alone = self._run(rail.label, [rail], self.min_gbits, rails)
             report["measurements"] += alone["measurements"]
             report["findings"] += alone["findings"]
         if self.min_total_gbits is not None and len(report["measurements"]) == len(rails) > 1:
-            together = self._run(ALL_RAILS, rails, self.min_total_gbits)
+            together = self._run(ALL_RAILS, rails, self.min_total_gbits, rails)
             report["measurements"] += together["measurements"]
             # A slow rail already explains a slow total.
             if not (report["findings"] and together["measurements"]):

@@ -11,6 +11,7 @@ from .. import files
 from ..command import run
 from ..findings import FindingError, finding
 
+ETHERNET_MTU = 1500
 FOLDER = Path("/etc/netplan")
 OUR_FILE = FOLDER / "60-sparkrig.yaml"
 UNDO_SCRIPT = files.STATE / "rail-undo/undo.sh"

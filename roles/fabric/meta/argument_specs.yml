@@ -12,3 +12,9 @@ argument_specs:
         description: Seconds after which a node undoes a network change that was not confirmed over a new SSH login.
         type: int
         default: 180
+      fabric_nic_hotplug:
+        description: >-
+          False keeps the ConnectX-7 powered when it sees no cable, from the next boot and for about 18 W. True undoes
+          that, and otherwise leaves the node as it is.
+        type: bool
+        default: true

@@ -1,4 +1,9 @@
 ---
+# First, since hotplug may be why a port is missing.
+- name: Switch the NIC's hotplug
+  ansible.builtin.include_tasks: hotplug.yml
+  when: __fabric_hotplug.move + __fabric_hotplug.findings != []
+
 - name: Stop on bad cabling, or before the owner's network is disturbed
   sparkrig.cluster.report:
     findings: "{{ __sparkrig_plan.findings.cabling + __sparkrig_plan.findings.rail_changes }}"
@@ -15,3 +20,17 @@
 - name: Set the rails up
   ansible.builtin.include_tasks: rails.yml
   when: __sparkrig_plan.rails_change
+
+- name: Let the peers in through ufw, on the rails
+  sparkrig.cluster.rail_firewall:
+    node: "{{ inventory_hostname }}"
+    add: "{{ __fabric_firewall.add }}"
+    remove: "{{ __fabric_firewall.remove }}"
+  when: __fabric_firewall.add + __fabric_firewall.remove != []
+
+- name: Write the rails' addresses to the lock file
+  sparkrig.cluster.lock_file:
+    path: "{{ __sparkrig_plan.lock_file.path }}"
+    content: "{{ __sparkrig_plan.lock_file.new_text }}"
+  run_once: true
+  when: __sparkrig_plan.lock_file.new_text != ''

@@ -6,10 +6,33 @@
     rails: "{{ __fabric_change.rails }}"
     set_aside: "{{ __fabric_change.set_aside }}"
     undo_after: "{{ fabric_undo_after }}"
+    fail_on_fault: false
+  # A connection that is cut without a word would hang for ever.
+  timeout: "{{ fabric_undo_after | int + 60 }}"
+  register: __fabric_applied
+  ignore_errors: true
+  ignore_unreachable: true
   when: __fabric_change.needed
 
 - name: Drop the SSH connection, so that the next task proves that a new login works
   ansible.builtin.meta: reset_connection
+
+- name: Log in again
+  ansible.builtin.ping:
+  timeout: 60
+  register: __fabric_login
+  ignore_errors: true
+  ignore_unreachable: true
+
+# Half a change would part the nodes, so all keep it or none does.
+- name: Stop unless every node took the change and can be reached
+  sparkrig.cluster.report:
+    findings: >-
+      {{ ansible_play_batch | sparkrig.cluster.unconfirmed_rails(
+           ansible_play_batch | map('extract', hostvars, '__fabric_applied'),
+           ansible_play_batch | map('extract', hostvars, '__fabric_login'),
+           fabric_undo_after | int) }}
+  run_once: true
 
 - name: Confirm the change
   sparkrig.cluster.fabric_rails:

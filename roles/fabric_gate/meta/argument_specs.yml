@@ -23,14 +23,22 @@ argument_specs:
         description: On tcp, an iperf3 figure below this fails.
         type: float
         default: 5
+      fabric_gate_slower_percent:
+        description: A figure that passes, but is lower than in the last pass by more than this, warns.
+        type: float
+        default: 15
       fabric_gate_duration:
-        description: Seconds for each run.
+        description: Seconds for each run. The two cables of a pair share them.
         type: int
         default: 3
       fabric_gate_port:
         description: The test servers' TCP port on the first rail. Each further rail takes the next.
         type: int
         default: 18515
+      fabric_gate_lock_timeout:
+        description: Seconds to wait while another run is using the link.
+        type: int
+        default: 300
       fabric_gate_force:
         description: Measure even if nothing has changed since the last pass.
         type: bool

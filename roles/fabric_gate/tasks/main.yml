@@ -7,6 +7,7 @@
            check_mode=ansible_check_mode,
            force=fabric_gate_force | bool,
            min_link_gbits=fabric_gate_link_min_gbits | float,
+           slower_percent=fabric_gate_slower_percent | float,
            rail_min_gbits=fabric_gate_rail_min_gbits | float,
            total_min_gbits=fabric_gate_total_min_gbits | float,
            tcp_warn_gbits=fabric_gate_tcp_warn_gbits | float,
@@ -17,7 +18,7 @@
 
 - name: Measure
   ansible.builtin.include_tasks: measure.yml
-  when: __fabric_gate.measure
+  when: __fabric_gate.schedule is not none
 
 - name: Judge the link
   sparkrig.cluster.report:

@@ -11,4 +11,5 @@ sparkrig_rail_interfaces: []
 sparkrig_rail_subnets: []
 sparkrig_rail_mtu: 9000
 sparkrig_gid_index: null
+sparkrig_lock_file: ""
 sparkrig_apt_lock_timeout: 900

@@ -50,6 +50,10 @@ argument_specs:
       sparkrig_gid_index:
         description: Pins NCCL_IB_GID_INDEX, which the gate then verifies. Best left unset, since the index moves.
         type: raw
+      sparkrig_lock_file:
+        description: Where the lock file is on the controller. Empty means beside the inventory file that lists the nodes.
+        type: str
+        default: ""
       sparkrig_apt_lock_timeout:
         description: Seconds to wait while another program holds the dpkg lock.
         type: int

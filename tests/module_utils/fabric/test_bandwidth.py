@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ansible_collections.sparkrig.cluster.plugins.module_utils.fabric import bandwidth, gate
+from ansible_collections.sparkrig.cluster.plugins.module_utils.fabric import bandwidth
 from ansible_collections.sparkrig.cluster.plugins.module_utils.fabric.iperf import Iperf3
 from ansible_collections.sparkrig.cluster.plugins.module_utils.fabric.perftest import IbWriteBw
 from builders import names
@@ -87,8 +87,10 @@ class Scripted(IbWriteBw):
 
 
 @pytest.fixture
-def readings(program, tmp_path):
+def readings(program, tmp_path, monkeypatch):
     """Each run on a rail takes that rail's next figure."""
+
+    monkeypatch.setattr(bandwidth, "TRAFFIC_SECONDS", 0)
 
     def script(**by_rail):
         for rail, figures in by_rail.items():
@@ -123,36 +125,24 @@ def test_a_client_that_hangs_is_ended(program, monkeypatch):
     assert "no result within 1 s" in found[0]["measured"]
 
 
-def ends(count, cables=(0, 0)):
-    return {
-        f"n{n}": [{"interface": f"r{i}", "address": f"10.0.{i}.{n}", "cable": c} for i, c in enumerate(cables)]
-        for n in range(count)
-    }
+@pytest.mark.parametrize(
+    ("gbits", "own", "twin", "verdict"),
+    [
+        (55, 0, 0, "rdma_slow"),
+        (89, 1.5, 0, "rdma_slow"),
+        (55, 105, 0, "link_busy"),
+        (86, 0, 110, "link_busy"),
+        (7, 13, 0, "rdma_slow"),
+        (13, 0, 110, "rdma_13_gbits"),
+    ],
+)
+def test_other_traffic_excuses_a_low_reading_only_if_it_makes_up_for_it(
+    readings, monkeypatch, gbits, own, twin, verdict
+):
+    readings(r0=[gbits, gbits, 90], r1=[100, 90])
+    held = {f"r{n}": {"addresses": [f"10.0.{n}.1/24"]} for n in (0, 1)}
+    monkeypatch.setattr(bandwidth.network, "read_interfaces", lambda: held)
+    monkeypatch.setattr(bandwidth.traffic.Meter, "gbits", lambda _: {"r0": own, "r1": twin})
+    rails = [rail | {"address": f"10.0.{n}.1"} for n, rail in enumerate(RAILS)]
 
-
-@pytest.mark.parametrize(("count", "clients"), [(2, 2), (3, 6), (8, 16)])
-def test_every_node_sends_and_receives_in_time_linear_in_their_number(count, clients):
-    steps = gate.schedule(ends(count), gate.Limits())["ib_write_bw"]["clients"]
-
-    assert len(steps) == clients
-    assert {s["node"] for s in steps} == {s["arguments"]["peer"] for s in steps} == set(ends(count))
-
-
-def test_two_cables_are_measured_one_at_a_time():
-    steps = gate.schedule(ends(2, cables=(0, 0, 1, 1)), gate.Limits())["ib_write_bw"]["clients"]
-
-    assert [[rail["interface"] for rail in s["arguments"]["rails"]] for s in steps] == [["r0", "r1"], ["r2", "r3"]] * 2
-
-
-def test_servers_are_stopped_when_a_peer_is_lost():
-    calls = []
-
-    def reach(node, tool, arguments):
-        calls.append((node, arguments.get("mode")))
-        if arguments.get("mode") == "client":
-            raise ConnectionError
-        return {}
-
-    with pytest.raises(ConnectionError):
-        gate.run(gate.schedule(ends(2), gate.Limits()), reach)
-    assert calls[-2:] == [("n0", "stop"), ("n1", "stop")]
+    assert Scripted(node="a").perform("client", rails)["findings"][0]["name"] == verdict

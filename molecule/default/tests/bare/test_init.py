@@ -4,7 +4,7 @@ import pexpect
 import pytest
 import yaml
 
-from lab.nodes import LOGIN_USER, PASSWORD
+from lab.access import LOGIN_USER, PASSWORD
 
 
 @pytest.fixture

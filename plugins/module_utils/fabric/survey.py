@@ -1,0 +1,111 @@
+"""Finds out which port each port is cabled to, before any has an address.
+
+Every node announces its ports in raw Ethernet frames and notes what it hears. ARP would need no listener, but
+DGX OS sets arp_ignore, and so answers none on a port without an address.
+"""
+
+import contextlib
+import json
+import os
+import select
+import socket
+import time
+from collections.abc import Mapping, Sequence
+from typing import TypedDict
+
+from .. import files
+from ..host.network import Interface, read_interfaces
+
+# IEEE 802 keeps this type for local experiments.
+ETHER_TYPE = 0x88B5
+BROADCAST = b"\xff" * 6
+INTERVAL = 0.2
+CONTROL = files.RUNTIME / "survey.socket"
+REMEMBERED = files.RUNTIME / "survey.json"
+
+
+class Survey(TypedDict):
+    # The same on all nodes that took part.
+    token: str
+    node: str
+    # For each port, the node and the port of every sender.
+    heard: dict[str, list[list[str]]]
+    carrier_changes: dict[str, int]
+
+
+def _open(interface: str) -> socket.socket:
+    port = socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM)
+    port.bind((interface, ETHER_TYPE))
+    return port
+
+
+def sender_of(frame: bytes, token: str) -> list[str] | None:
+    """Frames are padded on the wire, and another cluster may share the switch."""
+    words = frame.rstrip(b"\0").decode(errors="replace").split("\n")
+    return words[1:] if len(words) == 3 and words[0] == token else None
+
+
+def _listen(survey: Survey, ports: Mapping[socket.socket, str], control: socket.socket, lifetime: int) -> None:
+    end, due = time.monotonic() + lifetime, 0.0
+    while (now := time.monotonic()) < end:
+        if now >= due:
+            due = now + INTERVAL
+            for port, name in ports.items():
+                frame = "\n".join((survey["token"], survey["node"], name)).encode()
+                # A port that is switched off refuses.
+                with contextlib.suppress(OSError):
+                    port.sendto(frame, (name, ETHER_TYPE, 0, 0, BROADCAST))
+        for ready in select.select([control, *ports], [], [], INTERVAL)[0]:
+            if ready is control:
+                control.accept()[0].sendall(json.dumps(survey).encode())
+                return
+            with contextlib.suppress(OSError):
+                sender, heard = sender_of(ready.recv(1500), survey["token"]), survey["heard"][ports[ready]]
+                if sender and sender not in heard:
+                    heard.append(sender)
+
+
+def start(node: str, interfaces: Sequence[str], token: str, lifetime: int) -> None:
+    """Leave a process announcing and listening until `finish`, or for `lifetime` seconds at most."""
+    finish(remember=False)
+    live = read_interfaces()
+    changes = {name: live[name]["carrier_changes"] for name in interfaces}
+    survey = Survey(token=token, node=node, heard={name: [] for name in interfaces}, carrier_changes=changes)
+    ports = {_open(name): name for name in interfaces}
+    files.make_folder(files.RUNTIME, 0o700)
+    control = socket.socket(socket.AF_UNIX)
+    control.bind(str(CONTROL))
+    control.listen()
+    if os.fork() == 0:
+        try:
+            os.setsid()
+            os.chdir("/")
+            for stream in range(3):
+                os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+            _listen(survey, ports, control, lifetime)
+        finally:
+            os._exit(0)
+    # The last node to start must have heard the others before the first is told to finish.
+    time.sleep(3 * INTERVAL)
+
+
+def finish(*, remember: bool) -> Survey | None:
+    try:
+        with socket.socket(socket.AF_UNIX) as control:
+            control.settimeout(10)
+            control.connect(str(CONTROL))
+            survey: Survey = json.load(control.makefile())
+    except (OSError, ValueError):
+        return None
+    finally:
+        CONTROL.unlink(missing_ok=True)
+    if remember:
+        files.write_atomically(REMEMBERED, json.dumps(survey))
+    return survey
+
+
+def remembered(interfaces: Mapping[str, Interface]) -> Survey | None:
+    """The last survey, unless the node has rebooted or a cable has been touched since."""
+    survey: Survey | None = json.loads(files.read_text(REMEMBERED) or "null")
+    now = {name: interface["carrier_changes"] for name, interface in interfaces.items()}
+    return survey if survey and survey["carrier_changes"].items() <= now.items() else None

@@ -1,0 +1,76 @@
+"""What the nodes' facts say of the link, without sending anything over it."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from ..module_utils.fabric import ports, traffic
+from ..module_utils.fabric.schedule import Limits, Rails
+from ..module_utils.findings import Finding, finding
+from ..module_utils.node_facts import NodeFacts
+from .fabric_plan import Rail
+from .plan import Plan
+
+
+def _addresses(node: str, rail: Rail, live: list[str], rdma: bool) -> list[Finding]:
+    name = rail["interface"]
+    if rail["cidr"] not in live:
+        measured = ", ".join(live) or "no IPv4 address, and so no IPv4 GID"
+        measured += f"; {rail['objection']}" if rail["objection"] else ""
+        return [finding("rail_address_missing", node, measured, rail["cidr"], rail=name)]
+    if rdma and len(live) > 1:
+        return [finding("rail_address_extra", node, ", ".join(live), f"only {rail['cidr']}", rail=name)]
+    return []
+
+
+def _mtus(plan: Plan, facts: Mapping[str, NodeFacts]) -> list[Finding]:
+    """Of ends that differ, those that are not as planned are named."""
+    by_rail: dict[int, dict[tuple[str, str], int]] = {}
+    for node, own in plan["nodes"].items():
+        for rail in own["rails"]:
+            live = facts[node]["network"]["interfaces"][rail["interface"]]
+            by_rail.setdefault(rail["number"], {})[node, rail["interface"]] = live["mtu"]
+    return [
+        finding("mtu_mismatch", node, f"MTU {mtu}", f"{plan['rail_mtu']} at every end", rail=name)
+        for ends in by_rail.values()
+        for (node, name), mtu in ends.items()
+        if mtu != plan["rail_mtu"] and len(set(ends.values())) > 1
+    ]
+
+
+def judge(plan: Plan, facts: Mapping[str, NodeFacts], min_link_gbits: float) -> list[Finding]:
+    found = []
+    for node, own in plan["nodes"].items():
+        for rail in own["rails"]:
+            name = rail["interface"]
+            found += _addresses(node, rail, facts[node]["network"]["interfaces"][name]["addresses"], plan["rdma"])
+            for port in facts[node]["rdma"]:
+                if plan["rdma"] and port["interface"] == name:
+                    found += ports.judge(node, port, min_link_gbits)
+    return found + _mtus(plan, facts)
+
+
+def fingerprint(ends: Rails, facts: Mapping[str, NodeFacts], limits: Limits) -> str:
+    """Changes with any reboot, link flap, address, MTU, GID or threshold, and when ufw is switched on."""
+    state: list[Any] = [asdict(limits)]
+    for node in sorted(ends):
+        state += [node, facts[node]["system"]["boot_id"], *["ufw"] * facts[node]["ufw"]["enabled"]]
+        for name in (end["interface"] for end in ends[node]):
+            state += [name, facts[node]["network"]["interfaces"].get(name)]
+            state += [{**port, "users": None} for port in facts[node]["rdma"] if port["interface"] == name]
+    return hashlib.sha256(json.dumps(state, sort_keys=True).encode()).hexdigest()
+
+
+def busy(ends: Rails, facts: Mapping[str, NodeFacts], limits: Limits) -> list[Finding]:
+    """An engine that is loaded but idle holds the link open without using it."""
+    found = []
+    for node in sorted(ends):
+        users = {port["interface"]: ", ".join(port["users"]) for port in facts[node]["rdma"]}
+        for name in (end["interface"] for end in ends[node]):
+            gbits = facts[node]["sending_gbits"].get(name, 0)
+            if traffic.is_busy(gbits, limits.rail_min_gbits if limits.rdma else limits.tcp_min_gbits):
+                measured = f"{gbits:.3g} Gb/s being sent" + (f", with {users[name]} on it" if users.get(name) else "")
+                found.append(finding("link_busy", node, measured, "an idle link", rail=name))
+    return found
