@@ -2,7 +2,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := $(CURDIR)/.venv/bin
 LAB := PYTHONPATH=$(CURDIR)/molecule $(BIN)/python -m lab
 
-.PHONY: setup demo demo-down test lint unit test-default test-spark test-install bench-rerun docs
+.PHONY: setup demo demo-down test lint unit test-default test-spark test-roce test-install bench-rerun bench-gate docs
 # The labs need the whole machine.
 .NOTPARALLEL:
 
@@ -32,11 +32,14 @@ unit: setup
 test-default test-spark: test-%: setup
 	@$(LAB) test $*
 
+test-roce: setup
+	@for scenario in cabling roce ring switch; do $(LAB) test $$scenario || exit; done
+
 test-install: setup
 	@$(LAB) test-install
 
-bench-rerun: setup
-	@$(LAB) bench-rerun
+bench-rerun bench-gate: setup
+	@$(LAB) $@
 
 docs: setup
 	$(BIN)/python -m tools.reference

@@ -14,7 +14,7 @@ def unit(**state):
 
 
 def interface(*addresses, **state):
-    defaults = {"mtu": 1500, "enabled": True, "carrier": True, "carrier_changes": 2, "master": ""}
+    defaults = {"mtu": 1500, "enabled": True, "carrier": True, "index": 3, "carrier_changes": 2, "master": ""}
     return {"addresses": list(addresses), **defaults, **state}
 
 

@@ -1,14 +1,36 @@
 """Questions that the tests of several scenarios ask."""
 
+import json
 from typing import Any
 
 from sparkrig import Result
 
+from .scenarios import CAGES
+
 ROLES = ("preflight", "base_os", "cluster_ssh", "docker", "fabric", "nccl", "fabric_gate", "serving", "ollama")
+FABRIC = ("fabric", "nccl", "fabric_gate")
 
 
 def faults_of(result: Result) -> set[tuple[str, str]]:
     return {(found["name"], found["node"]) for found in result.findings if found["severity"] == "fault"}
+
+
+def placed(result: Result, severity: str = "fault") -> set[tuple[str, str, str]]:
+    """Name, node and rail of each finding. One without a cure does not count."""
+    return {(f["name"], f["node"], f["rail"]) for f in result.findings if f["severity"] == severity and f["cure"]}
+
+
+def rail_addresses(host: Any) -> dict[str, tuple[list[str], int]]:
+    """The IPv4 addresses and the MTU of each ConnectX-7 port."""
+    return {
+        link["ifname"]: ([info["local"] for info in link["addr_info"] if info["family"] == "inet"], link["mtu"])
+        for link in json.loads(host.check_output("ip -json address"))
+        if link["ifname"] in CAGES[0] + CAGES[1]
+    }
+
+
+def nccl_settings(host: Any) -> dict[str, str]:
+    return dict(line.split("=", 1) for line in host.file("/etc/sparkrig/nccl.env").content_string.splitlines())
 
 
 def is_untouched(host: Any) -> bool:

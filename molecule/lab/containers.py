@@ -3,11 +3,12 @@
 import hashlib
 import time
 from collections.abc import Iterable
+from pathlib import Path
 
 from . import downloads, images
 from .access import PASSWORD, Login
 from .machine import CACHE, CHECKOUT, LIMITS, LabError, as_root, has_program, podman
-from .scenarios import Scenario, Wire
+from .scenarios import CAGES, Scenario, Wire
 
 
 class Containers:
@@ -24,20 +25,47 @@ class Containers:
         image = images.build(self._scenario.image)
         for node in self._scenario.nodes:
             self._run(node, image, public_key)
-        self.connect(self._scenario.wires)
+        self._connect(self._scenario.wires)
         # A veth whose other end stays down has no carrier, like an empty cage.
-        self.connect(((node, port), (node, f"void{n}")) for n, (node, port) in enumerate(self._scenario.uncabled))
+        self._connect(((node, port), (node, f"void{n}")) for n, (node, port) in enumerate(self._scenario.uncabled))
         return {node: self._wait_for_boot(node) for node in self._scenario.nodes}
 
     def remove(self) -> None:
         if has_program("podman"):
             for container in podman("ps", "--all", "--quiet", "--filter", f"label={self._label}").split():
                 podman("rm", "--force", "--volumes", "--time=0", container)
+        self._remove_switch()
 
-    def connect(self, wires: Iterable[Wire]) -> None:
-        for wire in wires:
-            one, other = ((port, "netns", self._inspect(node, ".State.Pid")) for node, port in wire)
+    def recable(self, wires: Iterable[Wire]) -> None:
+        """Ports on none of these wires are gone, as on a Spark with no cable."""
+        unplug = f"for port in {' '.join(CAGES[0] + CAGES[1])}; do ip link delete $port || true; done"
+        for node in self._scenario.nodes:
+            podman("exec", self._container(node), "sh", "-c", unplug)
+        self._remove_switch()
+        self._connect(wires)
+
+    def on_switch(self, *words: str) -> None:
+        """An ip command on the switch, whose ports are port0 and up."""
+        as_root("ip", "-netns", self._label, *words)
+
+    def _remove_switch(self) -> None:
+        if Path("/run/netns", self._label).exists():
+            as_root("ip", "netns", "delete", self._label)
+
+    def _connect(self, wires: Iterable[Wire]) -> None:
+        def join(one: tuple[str, ...], other: tuple[str, ...]) -> None:
             as_root("ip", "link", "add", *one, "type", "veth", "peer", "name", *other)
+
+        for wire in wires:
+            ends = [(port, "netns", self._inspect(node, ".State.Pid")) for node, port in wire]
+            if len(ends) == 2:
+                join(*ends)
+                continue
+            as_root("ip", "netns", "add", self._label)
+            self.on_switch("link", "add", "switch", "up", "type", "bridge")
+            for number, end in enumerate(ends):
+                join(end, (f"port{number}", "netns", self._label))
+                self.on_switch("link", "set", f"port{number}", "master", "switch", "mtu", "9216", "up")
 
     def _run(self, node: str, image: str, public_key: str) -> None:
         packages = CACHE / "apt" / f"{self._lab}-{node}"

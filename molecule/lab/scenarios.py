@@ -27,12 +27,17 @@ def cable(one: str, one_cage: int, other: str, other_cage: int) -> tuple[Wire, .
     return tuple(((one, near), (other, far)) for near, far in twins)
 
 
+def switch(*nodes: str) -> tuple[Wire, ...]:
+    """One wire for both twins of every node, as on a real switch."""
+    return (tuple((node, port) for node in nodes for port in CAGES[1]),)
+
+
 DEFAULT = Scenario("default", "node", wires=(((A, "wire0"), (B, "cable7")),))
 # From cage 1 to cage 0, so that no interface name is right for both nodes.
 SPARK = Scenario("spark", "spark", cable(A, 1, B, 0), uncabled=tuple((n, p) for n in PAIR for p in CAGES[n == B]))
-CABLES = Scenario("cables", "spark", cable(A, 0, B, 0) + cable(A, 1, B, 1))
 ROCE = Scenario("roce", "vm", cable(A, 1, B, 0))
 RING = Scenario("ring", "vm", cable(A, 0, B, 1) + cable(B, 0, C, 1) + cable(C, 0, A, 1))
-# One wire for both twins of every node, as on a real switch.
-SWITCH = Scenario("switch", "vm", wires=(tuple((node, port) for node in (A, B, C, D) for port in CAGES[1]),))
-SCENARIO_BY_LAB = {"demo": DEFAULT} | {one.name: one for one in (DEFAULT, SPARK, CABLES, ROCE, RING, SWITCH)}
+SWITCH = Scenario("switch", "vm", switch(A, B, C, D))
+# Each of its tests plugs the cables in anew.
+CABLING = Scenario("cabling", "spark", switch(A, B, C, D))
+SCENARIO_BY_LAB = {"demo": DEFAULT} | {one.name: one for one in (DEFAULT, SPARK, ROCE, RING, SWITCH, CABLING)}

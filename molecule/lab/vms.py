@@ -23,8 +23,12 @@ QEMU = "qemu-system-x86_64"
 BOOT_SECONDS = 400
 # QEMU 7.2 corrupts the flags when an emulated cmpxchg16b fails, which panics the kernel under RDMA load.
 PROCESSOR = "qemu64,-cx16"
-# With fixed addresses, QEMU can reuse the code that it has translated for an earlier process.
-KERNEL_OPTIONS = "root=/dev/vda rw console=ttyS0 quiet mitigations=off norandmaps init_on_alloc=0 net.ifnames=0"
+KERNEL_OPTIONS = (
+    "root=/dev/vda rw console=ttyS0 quiet net.ifnames=0 init=/usr/local/sbin/lab-vm-init",
+    "mitigations=off norandmaps init_on_alloc=0",
+    # Otherwise the driver holds on to sent packets, and Soft-RoCE frees their queue pair under it.
+    "virtio_net.napi_tx=0",
+)
 # lab-vm-init names each port by its place here, which is the last byte of its MAC address.
 PORTS = ("enP7s7", *CAGES[0], *CAGES[1], "control0")
 
@@ -87,7 +91,7 @@ class VirtualMachines:
             mac = f"52:54:00:00:{number:02x}:{PORTS.index(port):02x}"
             cards += ["-netdev", f"{backend},id={port}"]
             cards += ["-device", f"virtio-net-pci,netdev={port},mac={mac},romfile="]
-        kernel = f"{KERNEL_OPTIONS} init=/usr/local/sbin/lab-vm-init"
+        kernel = " ".join(KERNEL_OPTIONS)
         identity = f'LAB_NODE={node} LAB_ADDRESS=10.0.2.{number} LAB_KEY="{public_key}" LAB_PASSWORD="{PASSWORD}"'
         self._qemu(
             node,

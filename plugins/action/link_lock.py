@@ -1,17 +1,21 @@
 """Takes the link's lock in the name of this run, and frees one that an interrupted run from this machine left."""
 
+import hashlib
 import os
 import re
 import socket
-import uuid
+from pathlib import Path
 from typing import Any
 
 from ansible.plugins.action import ActionBase
 
+from ..module_utils import files
+
 
 def _name_of(pid: int) -> str:
     # Host names repeat.
-    return f"process {pid} on {socket.gethostname()} ({uuid.getnode():x})"
+    machine = hashlib.sha256(files.read_text(Path("/etc/machine-id")).encode() + bytes(Path.home())).hexdigest()
+    return f"process {pid} on {socket.gethostname()} ({machine[:8]})"
 
 
 def _has_ended(holder: str) -> bool:

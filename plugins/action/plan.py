@@ -45,7 +45,7 @@ class ActionModule(ActionBase):
                 found.append(settings.bad_setting("sparkrig_rail_interfaces", error, node))
         sources = [plain(given["inventory_file"]) for given in hostvars.values() if given.get("inventory_file")]
         try:
-            lock = lock_file.read(parsed.lock_file or lock_file.locate(sources))
+            lock = lock_file.read(parsed.lock_file or lock_file.locate(sources, parsed.group))
         except FindingError as error:
             found.append(error.finding)
         if found:

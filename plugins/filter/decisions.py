@@ -5,6 +5,7 @@ from functools import wraps
 from typing import Any
 
 from ..module_utils import records
+from ..module_utils.fabric import gate
 from ..plugin_utils import (
     base_os,
     deployments,
@@ -32,6 +33,7 @@ DECISIONS: dict[str, Callable[..., Any]] = {
     "environment_file": services.environment_file,
     "gate_caution": gate_work.caution,
     "gate_lost_nodes": gate_records.lost_nodes,
+    "gate_open_ports": gate.open_ports,
     "gate_outcome": gate_work.outcome,
     "gate_record": gate_work.record,
     "gate_stopped": gate_records.is_stopped,

@@ -141,7 +141,9 @@ KINDS: dict[str, Kind] = {
         "Wait for the nodes to restore their previous network, which a reboot does too. Check that ansible_host "
         "is not reached through a rail or its subnet, then run again.",
     ),
-    "ufw_failed": _blocker("ufw refused a rule for the rails", "See `sudo ufw status verbose` on the node."),
+    "ufw_failed": _blocker(
+        "ufw refused a rule for the rails", "See `sudo ufw status numbered`, and delete any rule for the same traffic."
+    ),
     "hotplug_needs_reboot": _warning(
         "The NIC's hotplug setting takes effect at the next boot", "Reboot all nodes together, with the cables in."
     ),
@@ -152,6 +154,10 @@ KINDS: dict[str, Kind] = {
     "lock_file_not_written": _warning(
         "The lock file could not be written, so a reinstalled node may get other addresses",
         "Name a place that you can write to in sparkrig_lock_file.",
+    ),
+    "rail_prefixes_mixed": _blocker(
+        "NCCL cannot tell these rails apart, since it knows one prefix length for all",
+        "Give sparkrig_rail_subnets a /24 for each rail.",
     ),
     "nccl_conf_conflict": _warning(
         "A line of the owner's in /etc/nccl.conf works against the discovered settings", "Delete that line."

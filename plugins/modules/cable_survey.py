@@ -22,6 +22,7 @@ options:
   token:
     description: Tells this survey's frames from any other's.
     type: str
+    required: true
   lifetime:
     description: Seconds after which the node stops by itself.
     type: int
@@ -35,7 +36,7 @@ from ..module_utils.fabric import survey
 START_ARGUMENTS = {
     "node": {"type": "str"},
     "interfaces": {"type": "list", "elements": "str"},
-    "token": {"type": "str", "no_log": False},
+    "token": {"type": "str", "required": True, "no_log": False},
     "lifetime": {"type": "int"},
 }
 ARGUMENTS = {"state": {"type": "str", "required": True, "choices": ["started", "finished"]}, **START_ARGUMENTS}
@@ -44,7 +45,8 @@ ARGUMENTS = {"state": {"type": "str", "required": True, "choices": ["started", "
 def main() -> None:
     module = AnsibleModule(ARGUMENTS, required_if=[("state", "started", [*START_ARGUMENTS])], supports_check_mode=True)
     if module.params["state"] == "finished":
-        module.exit_json(changed=False, ansible_facts={"spark_survey": survey.finish(remember=not module.check_mode)})
+        heard = survey.finish(module.params["token"], remember=not module.check_mode)
+        module.exit_json(changed=False, ansible_facts={"spark_survey": heard})
     try:
         survey.start(**{name: module.params[name] for name in START_ARGUMENTS})
     except (OSError, KeyError) as error:

@@ -57,9 +57,8 @@ class _Chooser:
         self.rails = rails
         self.held = [{n: _held(facts[n], p.interface, locked.get(n, {})) for n, p in rail.items()} for rail in rails]
         # What sparkrig has given out before, to nodes that have left the inventory too.
-        self.given = {node: list(own.values()) for node, own in locked.items()}
-        for node in facts:
-            self.given[node] = [*_recorded(facts[node]).values(), *self.given.get(node, ())]
+        self.locked = {node: list(locked.get(node, {}).values()) for node in {*locked, *facts}}
+        self.given = self.locked | {node: [*_recorded(facts[node]).values(), *self.locked[node]] for node in facts}
         self.others = [
             (node, *other)
             for node in sorted(facts)
@@ -109,17 +108,30 @@ class _Chooser:
     def in_use(self, held: Held) -> list[IPv4Network]:
         """The most used first, and those of known nodes before any that newcomers bring."""
         uses = Counter(address.network for address in held.values() if address)
-        known = {address.network for node, address in held.items() if address and address in self.given[node]}
-        return sorted(uses, key=lambda subnet: (subnet not in known, -uses[subnet]))
+        locked, given = ({a.network for n, a in held.items() if a and a in of[n]} for of in (self.locked, self.given))
+        return sorted(uses, key=lambda subnet: (subnet not in locked, subnet not in given, -uses[subnet]))
+
+    def hand_out(self, wanted: Sequence[IPv4Network]) -> list[IPv4Network]:
+        """In order, except on a ring: a newcomer changes the order of its rails."""
+        left = list(wanted[: len(self.rails)])
+        if len({frozenset(rail) for rail in self.rails}) < 2:
+            return left
+        kept: dict[int, IPv4Network] = {}
+        for number in self._settled_first():
+            for subnet in [subnet for subnet in self.in_use(self.held[number]) if subnet in left][:1]:
+                kept[number] = left.pop(left.index(subnet))
+        return [kept.get(number) or left.pop(0) for number in range(len(self.rails))]
+
+    def _settled_first(self) -> list[int]:
+        """A subnet that all ends of a rail agree on goes to that rail."""
+        return sorted(range(len(self.rails)), key=lambda n: len({a and a.network for a in self.held[n].values()}) > 1)
 
     def choose(self) -> list[IPv4Network]:
         kept: list[IPv4Network | None] = [None] * len(self.rails)
         # After a cable has moved to the other cage, no port holds the subnets of before.
         earlier = [address.network for node in sorted(self.given) for address in self.given[node]]
-        # A subnet that all ends of a rail agree on goes to that rail.
-        order = sorted(range(len(kept)), key=lambda n: len({a and a.network for a in self.held[n].values()}) > 1)
         for offers in ([self.in_use(held) for held in self.held], [[*earlier, *POOL]] * len(kept)):
-            for number in order:
+            for number in self._settled_first():
                 free = (subnet for subnet in offers[number] if not self.objection(subnet, self.rails[number], kept))
                 kept[number] = kept[number] or next(free, None)
         if None in kept:
@@ -137,10 +149,15 @@ class _Chooser:
             if address and address.network == subnet and address.ip not in edges and address not in chosen.values():
                 chosen.setdefault(node, address)
 
-        # What was given out comes first, so that a newcomer never takes an address from a known node.
+        # The lock file comes first: a newcomer may bring the addresses and the records of another cluster.
         here = {node: address for node, address in sorted(held.items()) if address and address.network == subnet}
-        offers = [(node, address) for node, address in here.items() if address in self.given[node]]
-        offers += [(node, address) for node in sorted(held.keys() - here.keys()) for address in self.given[node]]
+        offers = [
+            (node, address)
+            for known in (self.locked, self.given)
+            for node in sorted(held)
+            for address in known[node]
+            if here.get(node, address) == address
+        ]
         for node, address in (*offers, *here.items(), *((node, at(self.number_of[node])) for node in sorted(held))):
             offer(node, address)
         for node in sorted(held.keys() - chosen.keys()):
@@ -157,12 +174,15 @@ def assign(
     if wanted and (found := chooser.check(wanted)):
         return [], found
     try:
-        subnets = wanted[: len(rails)] or chooser.choose()
+        subnets = chooser.hand_out(wanted) if wanted else chooser.choose()
     except FindingError as error:
         return [], [error.finding]
     addressed = []
     for subnet, rail, held in zip(subnets, rails, chooser.held, strict=True):
         others = [other for other in subnets if other != subnet]
-        objections = (chooser.objection(had, rail, others) for had in chooser.in_use(held) if had != subnet)
-        addressed.append(Addressed(chooser.hosts(subnet, held), next(objections, "")))
+        had = chooser.in_use(held)
+        objections = [chooser.objection(old, rail, others) for old in had if old != subnet]
+        if len(had) > 1 and set(had) <= set(subnets):
+            objections = ["the twins are addressed crosswise, which NCCL cannot use unless you waive rails_crossed"]
+        addressed.append(Addressed(chooser.hosts(subnet, held), next(iter(objections), "")))
     return addressed, []

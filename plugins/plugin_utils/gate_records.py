@@ -5,11 +5,14 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, TypedDict
 
 from ..module_utils.fabric import gate
-from ..module_utils.fabric.bandwidth import Measurement, Report
+from ..module_utils.fabric.bandwidth import Measurement, Report, excuse
 from ..module_utils.findings import Finding, faults, finding, waive
 from ..module_utils.node_facts import NodeFacts
 
 RECORD = "gate"
+# A waiver lets the run go on after these, but they leave something unmeasured.
+UNMEASURED = ("link_busy", "measurement_failed", "test_server_failed")
+SLOW = ("rdma_slow", "rdma_13_gbits", "rdma_total_slow", "tcp_slow")
 Tasks = Sequence[Mapping[str, Any]]
 
 
@@ -33,8 +36,8 @@ class Comparison(TypedDict):
     fingerprint: str
     tool: str
     slower_percent: float
-    # Beside other traffic, lower figures mean nothing.
-    shared: bool
+    # What each busy node was sending as the run began. Beside it, lower figures mean nothing.
+    busy_gbits: dict[str, float]
 
 
 def newest(facts: Mapping[str, NodeFacts]) -> Mapping[str, Any]:
@@ -45,7 +48,7 @@ def newest(facts: Mapping[str, NodeFacts]) -> Mapping[str, Any]:
 
 def against(findings: Sequence[Finding], waived: Collection[str]) -> list[str]:
     """The names that keep these findings from being a pass."""
-    return sorted({f["name"] for f in waive(findings, waived) if f["severity"] == "fault" or f["name"] == "link_busy"})
+    return sorted({f["name"] for f in waive(findings, waived) if f["severity"] == "fault" or f["name"] in UNMEASURED})
 
 
 def _result(result: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -94,9 +97,19 @@ def _slower(figures: Sequence[Measurement], comparison: Comparison) -> list[Find
             rail=figure["rail"],
         )
         for figure in figures
-        if figure["tool"] == comparison["tool"] and not comparison["shared"]
+        if figure["tool"] == comparison["tool"] and not comparison["busy_gbits"]
         if figure["min_gbits"] <= figure["gbits"] < share * figure.get("last_gbits", 0)
     ]
+
+
+def _excused(found: Finding, figures: Sequence[Measurement], comparison: Comparison) -> list[Finding]:
+    """The sender cannot see a third node's traffic to its receiver, nor a burst that has ended."""
+    for figure in figures if found["name"] in SLOW else ():
+        if (figure["tool"], figure["sender"], figure["rail"]) == (comparison["tool"], found["node"], found["rail"]):
+            others = sum(gbits for node, gbits in comparison["busy_gbits"].items() if node != figure["receiver"])
+            if figure["gbits"] < figure["min_gbits"]:
+                return excuse(figure, others)
+    return []
 
 
 def _still_standing(found: Sequence[Finding], comparison: Comparison) -> list[Finding]:
@@ -114,12 +127,13 @@ def make(comparison: Comparison, note: str, tasks: Tasks) -> Record:
         {**figure, "last_gbits": last[_path(figure)]} if _path(figure) in last else figure
         for figure in report["measurements"]
     ]
-    found = report["findings"] + _still_standing(report["findings"], comparison) + _slower(figures, comparison)
+    found = [judged for raw in report["findings"] for judged in _excused(raw, figures, comparison) or [raw]]
+    found += _still_standing(found, comparison) + _slower(figures, comparison)
     return Record(
         note=note if figures else "Not measured.",
         measurements=figures,
         findings=found,
         fingerprint=comparison["fingerprint"],
         time=time.time(),
-        passed=passed if against(found, ()) or comparison["shared"] else report["measurements"],
+        passed=passed if against(found, ()) or comparison["busy_gbits"] else report["measurements"],
     )

@@ -91,7 +91,8 @@ def decide(
         return _known("Not measured.", found)
 
     ends, last = _ends(plan), gate_records.newest(facts)
-    fingerprint = link_state.fingerprint(ends, facts, limits)
+    bootstrap = _management(plan) if plan["topology"] == "ring" else {}
+    fingerprint = link_state.fingerprint({n: ends[n] + bootstrap.get(n, []) for n in ends}, facts, limits)
     passed = last.get("fingerprint") == fingerprint and not gate_records.against(last["findings"], plan["waived"])
     caveat = "" if plan["rdma"] else " RDMA not checked: sparkrig_transport is tcp."
     when = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(last.get("time", 0)))
@@ -102,17 +103,23 @@ def decide(
         return _known("Not measured.", [*found, unmeasured])
 
     busy = link_state.busy(ends, facts, limits)
-    measure = not (passed and busy) or plan["take_over"]
+    spared = "link_busy" in plan["waived"] and not force and link_state.held_open(ends, facts) + busy
+    measure = not ((passed and busy) or spared) or plan["take_over"]
     if measure:
         sharing = " Other programs were using the link, which lowers the figures." if busy else ""
         work = _known(f"Measured {plan['topology_text']}.{sharing}{caveat}", found)
+    elif spared:
+        work = _known("Not measured: the link is in use.", found + spared)
     else:
         work = _known(f"Not measured: the link is busy, and {unchanged}", found + busy, last["measurements"])
-    bootstrap = _management(plan) if plan["topology"] == "ring" else None
     work["schedule"] = schedule(ends, limits, bootstrap=bootstrap, measure=measure)
     tool = "ib_write_bw" if plan["rdma"] else "iperf3"
+    sending = {
+        one["node"]: max(facts[one["node"]]["sending_gbits"].get(e["interface"], 0) for e in ends[one["node"]])
+        for one in busy
+    }
     work["comparison"] = Comparison(
-        previous=last, fingerprint=fingerprint, tool=tool, slower_percent=slower_percent, shared=bool(busy)
+        previous=last, fingerprint=fingerprint, tool=tool, slower_percent=slower_percent, busy_gbits=sending
     )
     return work
 

@@ -74,3 +74,12 @@ def busy(ends: Rails, facts: Mapping[str, NodeFacts], limits: Limits) -> list[Fi
                 measured = f"{gbits:.3g} Gb/s being sent" + (f", with {users[name]} on it" if users.get(name) else "")
                 found.append(finding("link_busy", node, measured, "an idle link", rail=name))
     return found
+
+
+def held_open(ends: Rails, facts: Mapping[str, NodeFacts]) -> list[Finding]:
+    return [
+        finding("link_busy", node, f"in use by {', '.join(port['users'])}", "an idle link", rail=port["interface"])
+        for node in sorted(ends)
+        for port in facts[node]["rdma"]
+        if port["users"] and any(end["interface"] == port["interface"] for end in ends[node])
+    ]

@@ -12,6 +12,7 @@ from typing import Any
 import yaml
 
 from ..module_utils.findings import FindingError, finding
+from .settings import Settings
 
 FORMAT = 1
 SUFFIX = ".lock.yml"
@@ -41,9 +42,11 @@ class Lock:
         return HEADER + yaml.safe_dump({"all": {"vars": {VARIABLE: content}}}, sort_keys=False)
 
 
-def locate(inventory_files: Sequence[str]) -> str:
+def locate(inventory_files: Sequence[str], group: str) -> str:
     """Beside the file that lists the nodes. If several do, it stays where it was first written."""
-    beside = sorted({Path(name).with_name(Path(name).stem + SUFFIX) for name in inventory_files})
+    # One file may list several clusters.
+    suffix = SUFFIX if group == Settings.group else f".{group}{SUFFIX}"
+    beside = sorted({Path(name).with_name(Path(name).stem + suffix) for name in inventory_files})
     return str(next(iter([path for path in beside if path.exists()] or beside), ""))
 
 

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Mapping
-from ipaddress import IPv4Address
+from ipaddress import IPv4Address, IPv4Interface
 from typing import Any, TypedDict
 
 from ..module_utils.findings import Finding, finding
@@ -82,6 +82,23 @@ def _conflicts(node: str, owner: Mapping[str, str], ours: Mapping[str, str]) -> 
     ]
 
 
+def _confusable_rails(node: str, plan: Plan, chosen: Mapping[str, str]) -> list[Finding]:
+    prefix = chosen.get("NCCL_IB_SUBNET_PREFIX_LEN")
+    rails = {rail["number"]: rail for own in plan["nodes"].values() for rail in own["rails"]} if prefix else {}
+    seen_as = {number: IPv4Interface(f"{rail['address']}/{prefix}").network for number, rail in rails.items()}
+    return [
+        finding(
+            "rail_prefixes_mixed",
+            node,
+            f"{rail['cidr']} counts as {seen}",
+            "a subnet of its own",
+            rail=rail["interface"],
+        )
+        for rail in plan["nodes"][node]["rails"]
+        if (seen := seen_as.get(rail["number"])) and list(seen_as.values()).count(seen) > 1
+    ]
+
+
 def _profile(chosen: Mapping[str, str], interface: str) -> str:
     """With the cable out the NIC is gone, and a job on this node alone would fail on its name."""
     exports = {name: f"export {name}={shlex.quote(value)}\n" for name, value in chosen.items()}
@@ -101,5 +118,6 @@ def files(facts: NodeFacts, node: str, plan: Plan, extra: Any) -> NcclFiles:
         engines="".join(f"{name}={value}\n" for name, value in (ENGINE_LOGGING | chosen).items()),
         shells=_profile(chosen, variables(plan, node).get("NCCL_SOCKET_IFNAME", "")),
         nccl_conf="".join(f"{name}={value}\n" for name, value in chosen.items() if name.startswith("NCCL_")),
-        findings=_conflicts(node, facts["system"]["owner_nccl_settings"], chosen),
+        findings=_conflicts(node, facts["system"]["owner_nccl_settings"], chosen)
+        + _confusable_rails(node, plan, variables(plan, node)),
     )

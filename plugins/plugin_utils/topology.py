@@ -61,15 +61,20 @@ class Wiring:
     def is_silent(self) -> bool:
         return not any(self._heard.values())
 
-    def peers(self, node: str, port: Port) -> set[str]:
+    def _far_ports(self, node: str, port: Port) -> set[tuple[str, str]]:
         """A port that is switched off hears nothing, and leads where its twin does."""
         twins = [own for own in self._ports[node] if own.cable == port.cable]
-        heard = self._heard[node, port.interface] or {far for t in twins for far in self._heard[node, t.interface]}
-        return {far_node for far_node, _ in heard}
+        return self._heard[node, port.interface] or {far for t in twins for far in self._heard[node, t.interface]}
+
+    def peers(self, node: str, port: Port) -> set[str]:
+        return {far_node for far_node, _ in self._far_ports(node, port)}
 
     def may_join(self, node: str, port: Port, far_node: str, far_port: Port) -> bool:
-        near, far = self._heard[node, port.interface], self._heard[far_node, far_port.interface]
-        return (far_node, far_port.interface) in near or not (near and far)
+        if self._heard[node, port.interface] and self._heard[far_node, far_port.interface]:
+            return (far_node, far_port.interface) in self._heard[node, port.interface]
+        own_cage = [own for own in self._ports[node] if own.cable == port.cable]
+        far_cage = {(far_node, far.interface) for far in self._ports[far_node] if far.cable == far_port.cable}
+        return self.is_silent or any(self._heard[node, own.interface] & far_cage for own in own_cage)
 
     def describe(self) -> str:
         return "; ".join(

@@ -1,9 +1,14 @@
 """`sparkrig init --add`: puts more nodes into an inventory, and leaves every line of it as it is."""
 
 import dataclasses
+import json
+import os
 import re
 import shlex
 import stat
+import subprocess
+import sys
+import tempfile
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,6 +25,7 @@ from .errors import InputError, SparkrigError
 from .first_inventory import Written
 from .logins import Logins
 
+TRIAL_HOST = "sparkrig-trial"
 BY_HAND = "Add the node to the group sparks by hand, and log in to it once with ssh."
 _GAP = r"(?:[ \t]*(?:#.*|\r)?\n)*"
 # `hosts:` and the lines that are indented under it, with any comments and empty lines between them.
@@ -51,10 +57,6 @@ class Listing:
     @property
     def hosts(self) -> dict[str, dict[str, Any]]:
         return {name: _mapping(own) for name, own in _mapping(_group(_load(self.text)).get("hosts")).items()}
-
-    @property
-    def variables(self) -> dict[str, Any]:
-        return _mapping(_group(_load(self.text)).get("vars"))
 
     def with_hosts(self, added: Mapping[str, Mapping[str, Any]]) -> str:
         """Tries the lines after each `hosts:`, and keeps the text that differs by just these hosts."""
@@ -90,9 +92,47 @@ def find_listing(inventory: Path) -> Listing:
     return listings[0]
 
 
-def inherited_logins(listing: Listing, given: Logins, user: str | None) -> Logins:
+@dataclass(frozen=True)
+class Resolved:
+    """The inventory as Ansible reads it, with its ranges, other groups and group_vars."""
+
+    hosts: dict[str, dict[str, Any]]
+    # What a new node would inherit.
+    shared: dict[str, Any]
+
+
+def _plain(value: Any) -> Any:
+    return value.get("__ansible_unsafe", value) if isinstance(value, dict) else value
+
+
+def resolve(inventory: Path) -> Resolved:
+    with tempfile.TemporaryDirectory() as scratch:
+        trial = Path(scratch, "trial.yml")
+        trial.write_text(yaml.safe_dump({"sparks": {"hosts": {TRIAL_HOST: None}}}))
+        command = [str(Path(sys.executable).with_name("ansible-inventory")), "--list", f"-i{inventory}", f"-i{trial}"]
+        # A file in Vault needs a password, so the second try leaves out group_vars and host_vars.
+        for more in ({}, {"ANSIBLE_RUN_VARS_PLUGINS": "demand", "ANSIBLE_VARS_ENABLED": "none"}):
+            environment = os.environ | {"ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED": "True"} | more
+            done = subprocess.run(
+                command, stdin=subprocess.DEVNULL, capture_output=True, text=True, env=environment, check=False
+            )
+            if not done.returncode:
+                break
+        else:
+            raise InputError(f"Ansible cannot read {inventory}, which was left alone:\n{done.stderr[-1500:]}")
+    groups = json.loads(done.stdout)
+    variables = groups.pop("_meta")["hostvars"]
+    names = {_plain(name) for group in groups.values() for name in group.get("hosts", [])}
+    hosts = {name: {key: _plain(value) for key, value in variables.get(name, {}).items()} for name in names}
+    shared = hosts.pop(TRIAL_HOST)
+    return Resolved(hosts, shared)
+
+
+def inherited_logins(shared: Mapping[str, Any], given: Logins, user: str | None) -> Logins:
     """What the command line leaves open is as for the nodes that are there."""
-    plain = {name: value for name, value in listing.variables.items() if isinstance(value, str) and "{{" not in value}
+    plain = {
+        name: str(value) for name, value in shared.items() if isinstance(value, str | int) and "{{" not in str(value)
+    }
     port, key = plain.get("ansible_port", ""), plain.get("ansible_ssh_private_key_file")
     known_hosts = re.search(r'UserKnownHostsFile="([^"]+)"', plain.get("ansible_ssh_common_args", ""))
     return dataclasses.replace(
@@ -104,33 +144,31 @@ def inherited_logins(listing: Listing, given: Logins, user: str | None) -> Login
     )
 
 
-def _own_variables(listing: Listing, logins: Logins) -> dict[str, Any]:
-    shared = listing.variables
-    own = {name: v for name, v in first_inventory.login_variables(logins).items() if str(v) != shared.get(name)}
-    if "ansible_ssh_common_args" in own and "ansible_ssh_common_args" in shared:
+def _own_variables(shared: Mapping[str, Any], logins: Logins) -> dict[str, Any]:
+    own = {name: v for name, v in first_inventory.login_variables(logins).items() if str(v) != str(shared.get(name))}
+    if "ansible_ssh_common_args" in own and isinstance(shared.get("ansible_ssh_common_args"), str):
         # The group's may name a jump host or a config file. ssh takes the first value of an option.
         own["ansible_ssh_common_args"] = f"{shlex.join(logins.lasting_options())} {shared['ansible_ssh_common_args']}"
     return own
 
 
-def add(addresses: Sequence[str], logins: Logins, listing: Listing) -> Written:
-    first_inventory.check_logins(addresses, logins.user)
-    for name, own in listing.hosts.items():
-        port = own.get("ansible_port", listing.variables.get("ansible_port", "22"))
-        if own.get("ansible_host", name) in addresses and port == str(logins.port or 22):
-            raise InputError(f"{own.get('ansible_host', name)} is in {listing.path} already, as {name}.")
+def add(addresses: Sequence[str], given: Logins, user: str | None, inventory: Path) -> Written:
+    listing = find_listing(inventory)
     # A layout that cannot be extended is refused before any key is copied.
-    listing.with_hosts({"sparkrig-trial": {"ansible_host": "trial"}})
+    listing.with_hosts({TRIAL_HOST: {"ansible_host": TRIAL_HOST}})
+    known = resolve(inventory)
+    logins = inherited_logins(known.shared, given, user)
+    first_inventory.check_logins(addresses, logins.user)
+    for name, own in known.hosts.items():
+        if own.get("ansible_host", name) in addresses and str(own.get("ansible_port", 22)) == str(logins.port or 22):
+            raise InputError(f"{own.get('ansible_host', name)} is in {inventory} already, as {name}.")
     names = first_inventory.log_in(addresses, logins)
-    free = (
-        name for number in count(len(listing.hosts) + 1) if (name := f"spark-{number}") not in {*listing.hosts, *names}
-    )
-    names = [next(free) if name in listing.hosts else name for name in names]
-    own = _own_variables(listing, logins)
+    free = (name for number in count(len(known.hosts) + 1) if (name := f"spark-{number}") not in {*known.hosts, *names})
+    names = [next(free) if name in known.hosts else name for name in names]
+    own = _own_variables(known.shared, logins)
     text = listing.with_hosts({name: {"ansible_host": a, **own} for name, a in zip(names, addresses, strict=True)})
     try:
-        status = listing.path.stat()
-        files.write_atomically(listing.path.resolve(), text, stat.S_IMODE(status.st_mode))
+        files.write_atomically(listing.path.resolve(), text, stat.S_IMODE(listing.path.stat().st_mode))
     except OSError as error:
         raise SparkrigError(f"Cannot write {listing.path}: {error.strerror}. It was left as it was.") from None
     return Written(listing.path, names, first_inventory.needs_sudo_password(addresses, logins))

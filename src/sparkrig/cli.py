@@ -119,8 +119,7 @@ def init(
         if add and model != first_inventory.STARTER_MODEL:
             raise InputError("--add changes no deployment, so leave out --model. Edit sparkrig_deployments instead.")
         if add:
-            listing = added_nodes.find_listing(inventory)
-            written = added_nodes.add(nodes, added_nodes.inherited_logins(listing, logins, user), listing)
+            written = added_nodes.add(nodes, logins, user, inventory)
         else:
             written = first_inventory.create(nodes, logins, inventory, model)
     place = [] if inventory == DEFAULT_INVENTORY else ["-i", str(inventory)]

@@ -46,6 +46,7 @@ def test_an_unchanged_link_is_measured_again_only_on_request(passed):
     [
         lambda facts: facts["b"]["system"].update(boot_id="rebooted"),
         lambda facts: rail(facts).update(carrier_changes=4),
+        lambda facts: rail(facts).update(index=9),
         lambda facts: rail(facts).update(addresses=["10.2.0.9/24"]),
         lambda facts: facts["a"]["rdma"][2].update(gids=[{"index": 5}]),
     ],
@@ -115,6 +116,27 @@ def test_a_reading_that_traffic_explains_is_no_pass_and_clears_no_earlier_fault(
     assert measures(decide(passed))
     remember(passed, 50, slow)
     assert remember(passed, 50, busy) == [("link_busy", "a"), ("rdma_slow", "a")]
+
+
+@pytest.mark.parametrize(("sender", "verdict"), [("a", "link_busy"), ("b", "rdma_slow")])
+def test_traffic_seen_before_the_test_excuses_it_too_unless_it_ran_the_other_way(passed, sender, verdict):
+    passed["b"]["system"]["boot_id"] = "rebooted"
+    passed[sender]["sending_gbits"][RAILS[0]] = 60
+
+    assert remember(passed, 50, finding("rdma_slow", "a", "", "", rail=RAILS[0])) == [(verdict, "a")]
+
+
+def test_waiving_link_busy_spares_a_link_in_use_the_measurement(passed):
+    passed["b"]["system"]["boot_id"] = "rebooted"
+    passed["a"]["rdma"][2]["users"] = ["vllm"]
+
+    assert (measures(decide(passed)), measures(decide(passed, waived=["link_busy"]))) == (True, False)
+
+
+def test_a_waived_test_that_gave_no_figure_is_tried_again(passed):
+    remember(passed, 110, finding("measurement_failed", "b", "", ""))
+
+    assert measures(decide(passed, waived=["measurement_failed"]))
 
 
 def test_a_clearly_slower_pass_warns_even_after_a_failure_in_between(passed):

@@ -2,7 +2,7 @@ import pytest
 
 from ansible_collections.sparkrig.cluster.plugins.module_utils.findings import FindingError
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils import lock_file
-from builders import OTHER_CAGE, address, cable, plan_for, sparks
+from builders import OTHER_CAGE, RAILS, address, cable, plan_for, sparks
 
 
 @pytest.fixture
@@ -90,7 +90,22 @@ def test_a_damaged_or_newer_file_is_named(first, path, old, new, told):
 
 def test_it_lies_beside_the_hosts_and_stays_there_when_another_file_lists_more(path, tmp_path):
     files = [str(tmp_path / name) for name in ("more.ini", "sparks.yml")]
-    assert (lock_file.locate(files[1:]), lock_file.locate([])) == (str(path), "")
+    assert (lock_file.locate(files[1:], "sparks"), lock_file.locate([], "sparks")) == (str(path), "")
+    assert lock_file.locate(files[1:], "other") == str(tmp_path / "sparks.other.lock.yml")
 
     path.touch()
-    assert lock_file.locate(files) == str(path)
+    assert lock_file.locate(files, "sparks") == str(path)
+
+
+def test_a_pair_from_another_cluster_gives_way_with_its_records(run):
+    before = run(sparks("cd"))
+    facts = sparks("abcd")
+    for node, like in zip("abcd", "cdcd", strict=True):
+        cidrs = [f"{ip}/24" for ip in before[like]]
+        address(facts[node], *cidrs)
+        facts[node]["records"]["rails"] = {"addresses": dict(zip(RAILS, cidrs, strict=True))}
+
+    grown = run(facts)
+
+    assert {node: grown[node] for node in before} == before
+    assert len({ip for own in grown.values() for ip in own}) == 8

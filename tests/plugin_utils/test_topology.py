@@ -58,6 +58,11 @@ def test_the_shape_is_found_and_every_subnet_stays_on_one_wire(nodes, wires, tex
         ("abcd", [qsfp("a0", "b1"), qsfp("b0", "c1"), qsfp("c0", "d1"), qsfp("d0", "a1")], "enp1s0f1np1 to d"),
         ("abcd", [qsfp("a1", "b1"), qsfp("c1", "d1")], "a: enp1s0f1np1 to b,"),
         ("abcd", [qsfp("a1", "b1", "c1"), qsfp("d1")], "d: enp1s0f1np1 to no node"),
+        (
+            "ab",
+            [qsfp("a0", "b1"), qsfp("a1"), qsfp("b0")],
+            "a: enp1s0f0np0 to b, enP2p1s0f0np0 to b, enp1s0f1np1 to no",
+        ),
         ("abc", [qsfp("a0", "b0", "c0"), qsfp("a1", "b1", "c1")], "to b and c"),
     ],
 )
@@ -108,6 +113,7 @@ def test_twins_that_are_only_addressed_crosswise_are_straightened_with_consent_o
     kept = planned("ab", qsfp("a1", "b1"), facts=facts, waived_findings=["rails_crossed"])
 
     assert names(straight["findings"]["rail_changes"]) == [("rail_change_disturbs", "b")] * 2
+    assert "addressed crosswise" in straight["findings"]["rail_changes"][0]["measured"]
     assert joined(straight)["10.1.0.0/30"] == [("a", RAILS[0]), ("b", RAILS[0])]
     assert (joined(kept)["10.1.0.0/30"][1], kept["findings"]["rail_changes"]) == (("b", RAILS[1]), [])
     assert nccl.variables(kept, "a")["NCCL_IB_SUBNET_PREFIX_LEN"] == "30"
@@ -124,14 +130,22 @@ def test_only_a_ring_starts_up_over_management_and_routes_by_subnet():
     assert "NCCL_IB_SUBNET_PREFIX_LEN" not in ring
 
 
+def test_rails_that_one_prefix_length_cannot_part_are_refused():
+    subnets = ["10.0.0.0/30", "10.0.0.4/30", *(f"10.{n}.0.0/24" for n in range(1, 5))]
+    plan = planned("abc", *RING, rail_subnets=subnets)
+
+    assert names(nccl.files(sparks()["a"], "a", plan, {})["findings"]) == [("rail_prefixes_mixed", "a")] * 2
+
+
+@pytest.mark.parametrize("subnets", [[], [f"10.{n}.0.0/24" for n in range(1, 7)]])
 @pytest.mark.parametrize("newcomer", "abc")
-def test_a_pair_that_grows_into_a_ring_keeps_its_addresses(newcomer):
+def test_a_pair_that_grows_into_a_ring_keeps_its_addresses(newcomer, subnets):
     one, other = (node for node in "abc" if node != newcomer)
     cidrs = {node: [f"10.{rail}.0.{host}/24" for rail in (1, 2)] for node, host in ((one, 10), (other, 11))}
     lock = Lock(rails={node: dict(zip(RAILS, map(IPv4Interface, own), strict=True)) for node, own in cidrs.items()})
     wires = (qsfp(f"{one}1", f"{other}1"), qsfp(f"{one}0", f"{newcomer}0"), qsfp(f"{other}0", f"{newcomer}1"))
 
-    plan = planned("abc", *wires, lock=lock)
+    plan = planned("abc", *wires, lock=lock, rail_subnets=subnets)
 
     assert {n: [r["cidr"] for r in plan["nodes"][n]["rails"] if r["interface"] in RAILS] for n in cidrs} == cidrs
     assert len(joined(plan)) == 6

@@ -5,6 +5,7 @@ import pytest
 from sparkrig import InputError, added_nodes
 from sparkrig.logins import Logins
 
+LOCAL = Logins("local", None, None, None, [], print)
 BLOCK = """\
 # mine
 sparks:
@@ -57,21 +58,31 @@ def test_a_node_is_added_and_every_line_stays(text):
         ({"a.yml": BLOCK}, "", "already, as b"),
     ],
 )
-def test_what_cannot_be_added_is_refused_before_any_login(tmp_path, files, given, told):
+def test_what_cannot_be_added_is_refused_before_any_login(tmp_path, monkeypatch, files, given, told):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
-    logins = Logins("me", 2222, None, None, [], print)
-    logins.establish = None
+    monkeypatch.delattr(Logins, "establish")
 
     with pytest.raises(InputError, match=told):
-        added_nodes.add(["192.0.2.2"], logins, added_nodes.find_listing(tmp_path / given))
+        added_nodes.add(["192.0.2.2"], LOCAL, None, tmp_path / given)
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == files
 
 
-def test_the_login_is_that_of_the_other_nodes_unless_given():
-    listing, given = added_nodes.Listing(Path(), BLOCK), Logins("local", None, None, None, [], print)
+@pytest.mark.parametrize(
+    ("group_vars", "user"), [("ansible_user: me\n", "me"), ("$ANSIBLE_VAULT;1.1;AES256\n6162\n", "local")]
+)
+def test_a_new_node_logs_in_like_the_others_and_takes_no_name_that_ansible_knows(
+    tmp_path, monkeypatch, group_vars, user
+):
+    (tmp_path / "group_vars").mkdir()
+    (tmp_path / "group_vars/all.yml").write_text(group_vars)
+    hosts = tmp_path / "hosts.yml"
+    hosts.write_text("all:\n  vars: {ansible_port: 2222}\nsparks:\n  hosts:\n    spark-[a:c]:\n")
+    used = []
+    monkeypatch.setattr(Logins, "establish", lambda logins, _: used.append((logins.user, logins.port)))
+    monkeypatch.setattr(added_nodes.first_inventory, "needs_sudo_password", lambda *_: False)
 
-    inherited = added_nodes.inherited_logins(listing, given, None)
+    written = added_nodes.add(["spark-c.local"], LOCAL, None, tmp_path)
 
-    assert (inherited.user, inherited.port) == ("me", 2222)
-    assert added_nodes.inherited_logins(listing, given, "you").user == "you"
+    assert (written.nodes, used) == (["spark-4"], [(user, 2222)])
+    assert "ansible_host" not in added_nodes.resolve(tmp_path).hosts["spark-c"]

@@ -4,6 +4,7 @@
 import argparse
 import contextlib
 import json
+import signal
 import socket
 import sys
 import time
@@ -93,6 +94,8 @@ def main() -> None:
         # The real program has been seen to exit 0 with no row when a GID index is wrong.
         if (mine["address"], theirs["address"]) != (connection.getsockname()[0], connection.getpeername()[0]):
             return
+        if options.server and fault(f"hang-{options.ib_dev}"):
+            signal.pause()
         gbits = send(options) if options.server else 0.0
         gbits = max(gbits, exchange(gbits))
     if fault("no-result"):

@@ -4,6 +4,7 @@
 import fcntl
 import ipaddress
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -76,6 +77,8 @@ def refresh() -> None:
         for device, (_, interface, _) in FUNCTIONS.items():
             if interface in links:
                 publish(device, links[interface])
+            else:
+                shutil.rmtree(Path("/sys/class/infiniband", device), ignore_errors=True)
 
 
 def main() -> None:

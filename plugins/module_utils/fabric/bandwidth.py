@@ -58,6 +58,14 @@ def describe_measurement(figure: Measurement) -> str:
     return f"{figure['tool']} {path}: {figure['gbits']:.4g} Gb/s (expected {figure['min_gbits']:g})"
 
 
+def excuse(figure: Measurement, others: float) -> list[Finding]:
+    """A low figure is not judged if other traffic makes up for what is missing."""
+    if not traffic.is_busy(others, figure["min_gbits"]) or figure["gbits"] + others < figure["min_gbits"]:
+        return []
+    measured = f"{figure['gbits']:.4g} Gb/s to {figure['receiver']}, beside {others:.3g} Gb/s of other traffic"
+    return [finding("link_busy", figure["sender"], measured, "an idle link", rail=figure["rail"])]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Test(ABC):
     node: str
@@ -147,26 +155,27 @@ class Test(ABC):
         meter = traffic.Meter()
         time.sleep(TRAFFIC_SECONDS)
         sending = meter.gbits()
-        own, wire = (sum(sending.get(holders.get(r.address, ""), 0) for r in some) for some in (rails, cable))
+        own, wire = (
+            sum(sending.get(name, 0) for r in some for name in traffic.on_same_pcie_link(holders.get(r.address, "")))
+            for some in (rails, cable)
+        )
         return own + (max(0, wire - own - (self.min_total_gbits - self.min_gbits)) if self.min_total_gbits else 0)
 
     def _run(self, label: str, rails: Sequence[Rail], minimum: float, cable: Sequence[Rail]) -> Report:
-        best = 0.0
+        best = others = 0.0
         try:
             for _ in range(1 + self.retries):
                 best = max(best, self._send_together(rails) if len(rails) > 1 else self._send(rails[0]))
                 if best >= minimum:
                     break
+                others = max(others, self._other_traffic(rails, cable))
         except FindingError as error:
             return Report(measurements=[], findings=[error.finding])
         except NoResultError as error:
             return Report(measurements=[], findings=[self._no_result(label, str(error))])
         report = self._judge(label, best, minimum)
         if faults(report["findings"]):
-            others = self._other_traffic(rails, cable)
-            if traffic.is_busy(others, minimum) and best + others >= minimum:
-                measured = f"{best:.4g} Gb/s to {self.peer}, beside {others:.3g} Gb/s of other traffic"
-                report["findings"] = [finding("link_busy", self.node, measured, "an idle link", rail=label)]
+            report["findings"] = excuse(report["measurements"][0], others) or report["findings"]
         return report
 
     def _measure(self, rails: Sequence[Rail]) -> Report:

@@ -16,7 +16,7 @@ from .iperf import Iperf3
 from .perftest import IbWriteBw
 from .schedule import Limits, Round, Schedule, Step, schedule
 
-__all__ = ["Limits", "combine", "lost", "perform", "run", "schedule"]
+__all__ = ["Limits", "combine", "lost", "open_ports", "perform", "run", "schedule"]
 
 TESTS: dict[str, type[Test]] = {"ib_write_bw": IbWriteBw, "iperf3": Iperf3}
 Results = list[Mapping[str, Any]]
@@ -33,7 +33,7 @@ def perform(tool: str, arguments: Mapping[str, Any]) -> Mapping[str, Any]:
     if tool == "roce_gid":
         return gid_check.check(**arguments)
     if tool == "rail_reach":
-        return reach.check(**arguments)
+        return reach.listen(**arguments) if "lifetime" in arguments else reach.check(**arguments)
     settings = dict(arguments)
     action = {key: settings.pop(key) for key in ("mode", "rails", "lifetime") if key in settings}
     return TESTS[tool](**settings).perform(**action)
@@ -53,6 +53,10 @@ def combine(results: Iterable[Mapping[str, Any]]) -> Report:
             ):
                 report["findings"].append(found)
     return report
+
+
+def open_ports(results: Iterable[Mapping[str, Any]]) -> dict[str, int]:
+    return {address: port for result in results for address, port in result.get("ports", {}).items()}
 
 
 def _do(reach_node: Reach, tool: str, steps: Sequence[Step], **more: Any) -> Results:
@@ -81,11 +85,18 @@ def run(steps: Schedule, reach_node: Reach, lock_timeout: float = 300) -> Report
     holder = f"process {os.getpid()} on {socket.gethostname()}"
     lease = {"holder": holder, "seconds": steps["lock"]["seconds"], "wait": lock_timeout}
     results = _do(reach_node, "take_lock", [steps["lock"]], **lease)
+
+    def is_clear() -> bool:
+        return not faults(combine(results)["findings"])
+
     try:
-        for tool, checks in (("roce_gid", steps["roce_gid"]), ("rail_reach", steps["rail_reach"])):
-            if not faults(combine(results)["findings"]):
-                results += _do(reach_node, tool, checks)
-        if not faults(combine(results)["findings"]):
+        if is_clear():
+            results += _do(reach_node, "roce_gid", steps["roce_gid"])
+        if is_clear():
+            results += _do(reach_node, "rail_reach", steps["rail_reach"], lifetime=steps["reach_seconds"])
+        if is_clear():
+            results += _do(reach_node, "rail_reach", steps["rail_reach"], ports=open_ports(results))
+        if is_clear():
             results += _round(reach_node, "ib_write_bw", steps["ib_write_bw"])
             results += _round(reach_node, "iperf3", steps["iperf3"])
     finally:

@@ -1,14 +1,16 @@
 """Whether the peers can be reached on a rail as engines will reach them: on any port, with full-size frames."""
 
 import json
-import random
+import select
 import socket
-from collections.abc import Sequence
+import time
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
 from ..command import run
+from ..detached import detach
 from ..findings import Finding, finding
 from ..host import network
 from ..waiting import wait_until
@@ -16,8 +18,6 @@ from .netplan import ETHERNET_MTU
 
 SECONDS = 4
 IP_AND_ICMP_HEADERS = 28
-# NCCL and Gloo listen on whatever port the kernel hands out.
-EPHEMERAL_PORTS = range(32768, 61000)
 
 
 @dataclass(frozen=True)
@@ -29,12 +29,31 @@ class Route:
     peer_address: str
 
 
+def _answer(listeners: Sequence[socket.socket], knocks: int, lifetime: int) -> None:
+    end = time.monotonic() + lifetime
+    while knocks > 0 and (left := end - time.monotonic()) > 0:
+        for listener in select.select(listeners, [], [], left)[0]:
+            listener.accept()[0].close()
+            knocks -= 1
+
+
+def listen(node: str, routes: Sequence[Mapping[str, str]], lifetime: int) -> dict[str, Any]:
+    """Like NCCL and Gloo, on whatever port the kernel hands out, until every peer has knocked."""
+    listeners = []
+    for address, interface in {route["address"]: route["interface"] for route in routes}.items():
+        try:
+            listeners.append(socket.create_server((address, 0)))
+        except OSError as error:
+            gone = finding("rail_address_missing", node, str(error.strerror), address, rail=interface)
+            return {"findings": [gone]}
+    detach(lambda: _answer(listeners, len(routes), lifetime))
+    return {"ports": dict(listener.getsockname() for listener in listeners)}
+
+
 def _knock(route: Route, port: int) -> str:
-    """What went wrong, if anything. A closed port's refusal shows as well as an answer that packets get through."""
+    """What went wrong, if anything."""
     try:
         socket.create_connection((route.peer_address, port), SECONDS, (route.address, 0)).close()
-    except ConnectionRefusedError:
-        return ""
     except OSError as error:
         return error.strerror or f"no answer within {SECONDS} s"
     return ""
@@ -84,16 +103,18 @@ def _frames(node: str, route: Route, mtu: int) -> list[Finding]:
     return [finding("not_checked", node, measured, expected, rail=route.interface, cure=cure)]
 
 
-def check(node: str, routes: Sequence[dict[str, Any]]) -> dict[str, list[Finding]]:
+def check(node: str, routes: Sequence[Mapping[str, str]], ports: Mapping[str, int]) -> dict[str, list[Finding]]:
     interfaces = network.read_interfaces()
 
     def one(route: Route) -> list[Finding]:
-        port = random.choice(EPHEMERAL_PORTS)
+        port = ports[route.peer_address]
         if route.interface not in interfaces:
             return [finding("rail_unreachable", node, "the interface is gone", "it is up", rail=route.interface)]
-        if complaint := _knock(route, port):
-            return [_blame(node, route, port, complaint)]
-        return _frames(node, route, interfaces[route.interface]["mtu"])
+        found = [_blame(node, route, port, complaint)] if (complaint := _knock(route, port)) else []
+        # A firewall can be waived, and the frames still matter then.
+        if all(fault["name"] == "firewall_blocks" for fault in found):
+            found += _frames(node, route, interfaces[route.interface]["mtu"])
+        return found
 
     with ThreadPoolExecutor(32) as pool:
         return {"findings": [found for some in pool.map(one, (Route(**r) for r in routes)) for found in some]}

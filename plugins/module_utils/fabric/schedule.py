@@ -36,7 +36,9 @@ class Round(TypedDict):
 class Schedule(TypedDict):
     lock: Step
     roce_gid: list[Step]
+    # Each is run twice: to listen, for so many seconds at most, and then to knock.
     rail_reach: list[Step]
+    reach_seconds: int
     ib_write_bw: Round
     iperf3: Round
 
@@ -143,6 +145,7 @@ def schedule(rails: Rails, limits: Limits, *, bootstrap: Rails | None = None, me
         rail_reach=[
             _step(node, seconds=len(ends), routes=_routes(node, ends) + _routes(node, beside)) for node in ends
         ],
+        reach_seconds=SLACK_SECONDS * len(ends),
         ib_write_bw=rdma,
         iperf3=tcp,
     )

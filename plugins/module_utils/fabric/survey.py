@@ -6,21 +6,21 @@ DGX OS sets arp_ignore, and so answers none on a port without an address.
 
 import contextlib
 import json
-import os
 import select
 import socket
 import time
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TypedDict
 
 from .. import files
+from ..detached import detach
 from ..host.network import Interface, read_interfaces
 
 # IEEE 802 keeps this type for local experiments.
 ETHER_TYPE = 0x88B5
 BROADCAST = b"\xff" * 6
 INTERVAL = 0.2
-CONTROL = files.RUNTIME / "survey.socket"
 REMEMBERED = files.RUNTIME / "survey.json"
 
 
@@ -30,7 +30,15 @@ class Survey(TypedDict):
     node: str
     # For each port, the node and the port of every sender.
     heard: dict[str, list[list[str]]]
-    carrier_changes: dict[str, int]
+    links: dict[str, list[int]]
+
+
+def _control(token: str) -> Path:
+    return files.RUNTIME / f"{token}.socket"
+
+
+def _link(interface: Interface) -> list[int]:
+    return [interface["index"], interface["carrier_changes"]]
 
 
 def _open(interface: str) -> socket.socket:
@@ -67,38 +75,29 @@ def _listen(survey: Survey, ports: Mapping[socket.socket, str], control: socket.
 
 def start(node: str, interfaces: Sequence[str], token: str, lifetime: int) -> None:
     """Leave a process announcing and listening until `finish`, or for `lifetime` seconds at most."""
-    finish(remember=False)
     live = read_interfaces()
-    changes = {name: live[name]["carrier_changes"] for name in interfaces}
-    survey = Survey(token=token, node=node, heard={name: [] for name in interfaces}, carrier_changes=changes)
+    links = {name: _link(live[name]) for name in interfaces}
+    survey = Survey(token=token, node=node, heard={name: [] for name in interfaces}, links=links)
     ports = {_open(name): name for name in interfaces}
     files.make_folder(files.RUNTIME, 0o700)
     control = socket.socket(socket.AF_UNIX)
-    control.bind(str(CONTROL))
+    control.bind(str(_control(token)))
     control.listen()
-    if os.fork() == 0:
-        try:
-            os.setsid()
-            os.chdir("/")
-            for stream in range(3):
-                os.dup2(os.open(os.devnull, os.O_RDWR), stream)
-            _listen(survey, ports, control, lifetime)
-        finally:
-            os._exit(0)
+    detach(lambda: _listen(survey, ports, control, lifetime))
     # The last node to start must have heard the others before the first is told to finish.
     time.sleep(3 * INTERVAL)
 
 
-def finish(*, remember: bool) -> Survey | None:
+def finish(token: str, *, remember: bool) -> Survey | None:
     try:
         with socket.socket(socket.AF_UNIX) as control:
             control.settimeout(10)
-            control.connect(str(CONTROL))
+            control.connect(str(_control(token)))
             survey: Survey = json.load(control.makefile())
     except (OSError, ValueError):
         return None
     finally:
-        CONTROL.unlink(missing_ok=True)
+        _control(token).unlink(missing_ok=True)
     if remember:
         files.write_atomically(REMEMBERED, json.dumps(survey))
     return survey
@@ -107,5 +106,5 @@ def finish(*, remember: bool) -> Survey | None:
 def remembered(interfaces: Mapping[str, Interface]) -> Survey | None:
     """The last survey, unless the node has rebooted or a cable has been touched since."""
     survey: Survey | None = json.loads(files.read_text(REMEMBERED) or "null")
-    now = {name: interface["carrier_changes"] for name, interface in interfaces.items()}
-    return survey if survey and survey["carrier_changes"].items() <= now.items() else None
+    now = {name: _link(interface) for name, interface in interfaces.items()}
+    return survey if survey and survey["links"].items() <= now.items() else None

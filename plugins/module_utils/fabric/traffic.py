@@ -28,6 +28,15 @@ class Meter:
         return {name: max(0, sent - self._before.get(name, sent)) * 8 / seconds / 1e9 for name, sent in now.items()}
 
 
+def on_same_pcie_link(interface: str) -> set[str]:
+    """Each of a Spark's two links carries a rail of both cages."""
+
+    def slot(name: str) -> str:
+        return (NET / name / "device").resolve().name.rpartition(".")[0]
+
+    return {interface} | {other.name for other in NET.glob("*") if slot(other.name) == slot(interface) != ""}
+
+
 def is_busy(gbits: float, minimum: float) -> bool:
     """Healthy rails have read only 2% above the minimum, so this much can fail one."""
     return gbits > 0.02 * minimum > 0

@@ -16,6 +16,8 @@ class Interface(TypedDict):
     mtu: int
     enabled: bool
     carrier: bool
+    # Hotplug makes the interface anew, with a new index and its count of changes at zero.
+    index: int
     carrier_changes: int
     master: str
 
@@ -56,6 +58,7 @@ def read_interfaces() -> dict[str, Interface]:
             mtu=link["mtu"],
             enabled="UP" in link["flags"],
             carrier="LOWER_UP" in link["flags"],
+            index=link["ifindex"],
             carrier_changes=files.read_number(Path("/sys/class/net", link["ifname"], "carrier_changes")) or 0,
             master=link.get("master", ""),
         )

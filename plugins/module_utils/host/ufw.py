@@ -43,5 +43,7 @@ def change(node: str, add: list[str], remove: list[str]) -> None:
     # First in the list, or an owner's `limit 22` would throttle MPI's logins.
     commands = [("prepend", *text.split(), "comment", COMMENT) for text in add]
     for command in commands + [("delete", *text.split()) for text in remove]:
-        if not (outcome := run("ufw", *command, timeout=60)).ok:
+        outcome = run("ufw", *command, timeout=60)
+        # It skips a rule if the owner has one for the same traffic, even one that denies it.
+        if not outcome.ok or "Skipping" in outcome.stdout:
             raise FindingError(finding("ufw_failed", node, outcome.complaint, f"`ufw {' '.join(command)}` succeeds"))

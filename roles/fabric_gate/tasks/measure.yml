@@ -41,16 +41,29 @@
       register: __fabric_gate_gids
       when: not [__fabric_gate_lock] | sparkrig.cluster.gate_stopped
 
+    - name: Listen for the peers
+      sparkrig.cluster.rail_reach:
+        node: "{{ item.node }}"
+        routes: "{{ item.arguments.routes }}"
+        lifetime: "{{ __fabric_gate.schedule.reach_seconds }}"
+        fail_on_fault: false
+      loop: "{{ __fabric_gate.schedule.rail_reach }}"
+      loop_control:
+        label: "{{ item.label }}"
+      register: __fabric_gate_listeners
+      when: not [__fabric_gate_lock, __fabric_gate_gids] | sparkrig.cluster.gate_stopped
+
     - name: Reach the peers on any port, and with full-size frames
       sparkrig.cluster.rail_reach:
         node: "{{ item.node }}"
         routes: "{{ item.arguments.routes }}"
+        ports: "{{ __fabric_gate_listeners.results | sparkrig.cluster.gate_open_ports }}"
         fail_on_fault: false
       loop: "{{ __fabric_gate.schedule.rail_reach }}"
       loop_control:
         label: "{{ item.label }}"
       register: __fabric_gate_reach
-      when: not [__fabric_gate_lock, __fabric_gate_gids] | sparkrig.cluster.gate_stopped
+      when: not [__fabric_gate_lock, __fabric_gate_gids, __fabric_gate_listeners] | sparkrig.cluster.gate_stopped
 
     - name: Measure RDMA
       ansible.builtin.import_tasks: ib_write_bw.yml

@@ -15,14 +15,17 @@
   loop_control:
     label: "{{ item.key }}"
   delegate_to: "{{ item.key }}"
+  timeout: 60
   run_once: true
 
 - name: Collect what each port heard
   sparkrig.cluster.cable_survey:
     state: finished
+    token: "{{ __sparkrig_survey_token }}"
   loop: "{{ __sparkrig_plan.to_survey | list }}"
   delegate_to: "{{ item }}"
   delegate_facts: true
+  timeout: 60
   run_once: true
 
 - name: Plan again

@@ -49,12 +49,16 @@ def test_each_rail_has_a_subnet_of_its_own_that_outlives_network_manager(nodes):
     assert addresses(nodes) == [(f"192.168.{end}", 9000) for end in ("100.10", "101.10", "100.11", "101.11")]
 
 
-def test_valid_addresses_are_kept_and_the_owners_file_is_backed_up(cluster, nodes, set_up_by_hand):
+def test_valid_addresses_are_kept_but_not_reapplied_under_a_deployment_without_consent(cluster, nodes, set_up_by_hand):
     ends = ("192.168.102.1", "192.168.103.1", "192.168.102.2", "192.168.103.2")
     set_up_by_hand(*ends)
 
-    assert cluster().up(tags="fabric").ok
+    refused = cluster().up(tags="fabric")
 
+    assert faults_of(refused) == {("rail_change_disturbs", "spark-a"), ("rail_change_disturbs", "spark-b")}
+    assert "under the deployment chat" in refused.findings[-1]["measured"]
+    assert addresses(nodes) == [(end, 1500) for end in ends]
+    assert cluster(sparkrig_take_over=True).up(tags="fabric").ok
     assert addresses(nodes) == [(end, 9000) for end in ends]
     assert not nodes["spark-a"].file(OWNERS_FILE).exists
     assert nodes["spark-a"].file(f"/var/lib/sparkrig/backups{OWNERS_FILE}").contains("192.168.102.1")
