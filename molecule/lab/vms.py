@@ -26,7 +26,7 @@ PROCESSOR = "qemu64,-cx16"
 KERNEL_OPTIONS = (
     "root=/dev/vda rw console=ttyS0 quiet net.ifnames=0 init=/usr/local/sbin/lab-vm-init",
     "mitigations=off norandmaps init_on_alloc=0",
-    # Otherwise the driver holds on to sent packets, and Soft-RoCE frees their queue pair under it.
+    # Soft-RoCE cannot close a queue pair while the driver holds its packets, as it would for a dead peer.
     "virtio_net.napi_tx=0",
 )
 # lab-vm-init names each port by its place here, which is the last byte of its MAC address.

@@ -61,6 +61,24 @@ def test_a_perftest_that_hangs_is_ended_and_named(pair, nodes, fault):
     assert not any(running_test_servers(nodes[node]) for node in PAIR)
 
 
+def test_a_busy_link_rests_on_its_pass_and_without_one_is_not_failed_for_its_traffic(pair, nodes, fault, undo):
+    limits = {"fabric_gate_rail_min_gbits": 1, "fabric_gate_total_min_gbits": 1}
+    assert pair(**limits).up(tags="fabric_gate").ok
+    owners = "systemd-run --unit=owners --collect iperf3"
+    for node, options in ((B, "--server"), (A, "--client 192.168.100.11 --bitrate 2G --time 600")):
+        undo(nodes[node], "systemctl stop owners")
+        nodes[node].check_output(f"{owners} {options} && sleep 1")
+    fault(nodes[A], "gbits-rocep1s0f1", 0.6)
+
+    rested, measured = pair(**limits).verify(), pair(**limits, fabric_gate_port=18600).verify()
+
+    assert rested.link.startswith("Not measured: the link is busy")
+    for result in (rested, measured):
+        assert (result.ok, ("link_busy", A, FIRST) in placed(result, "warning")) == (True, True), result
+    nodes[A].check_output("systemctl stop owners")
+    assert placed(pair(**limits, fabric_gate_port=18600).up(tags="fabric_gate")) == {("rdma_slow", A, FIRST)}
+
+
 def test_a_taken_port_is_named_with_its_holder_which_keeps_running(pair, nodes, undo):
     undo(nodes[B], "systemctl stop owners")
     nodes[B].check_output("systemd-run --unit=owners --collect python3 -m http.server 18516 --directory /var/empty")

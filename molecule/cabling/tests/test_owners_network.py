@@ -98,8 +98,8 @@ def test_a_pair_set_up_by_hand_with_a_stack_on_it_is_left_alone_until_the_owner_
 
     refused = pair().up()
 
-    assert placed(refused) == {("rail_change_disturbs", node, TWIN) for node in PAIR}
-    told = next(f["measured"] for f in refused.findings if f["severity"] == "fault")
+    assert placed(refused) == {("docker_restart_disturbs", A, "")} | {("rail_change_disturbs", n, TWIN) for n in PAIR}
+    told = next(f["measured"] for f in refused.findings if f["name"] == "rail_change_disturbs")
     for part in ("192.168.100.20/24 would be replaced by 192.168.101.10/24", "under busybox", "stack-head-1"):
         assert part in told
     assert (refused.changed, [nodes[node].check_output(look) for node in PAIR]) == ({A: 0, B: 0}, before)

@@ -1,8 +1,5 @@
 """A gate takes these machines over a minute, so each test makes several faults, and they run in this order."""
 
-import json
-import subprocess
-
 from lab.checks import placed, rail_addresses, running_test_servers
 from lab.scenarios import CAGES, A, B
 
@@ -25,7 +22,7 @@ def test_a_healthy_link_raises_nothing_and_is_not_measured_twice(cluster, nodes)
     assert all(host.service("sparkrig-deployment-chat").is_running for host in nodes.values())
 
 
-def test_a_169_254_address_is_a_fault_and_the_gid_that_it_moved_fails_only_a_pin(cluster, nodes):
+def test_a_169_254_address_is_a_fault_and_the_gid_that_it_moved_fails_a_pin(cluster, nodes):
     rail, host = RAILS[B][0], nodes[B]
     usual = gid_index(host, "roceP2p1s0f0", "192.168.100.11")
     host.check_output(
@@ -37,28 +34,19 @@ def test_a_169_254_address_is_a_fault_and_the_gid_that_it_moved_fails_only_a_pin
     assert gid_index(host, "roceP2p1s0f0", "192.168.100.11") != usual
 
     assert placed(cluster(sparkrig_gid_index=usual).verify()) == {("gid_pin_wrong", B, rail)}
-    unpinned = cluster().up(tags="fabric_gate")
-    assert (unpinned.ok, unpinned.findings, unpinned.link) == (True, [], "Measured a pair with one cable.")
 
 
-def test_a_busy_link_does_not_fail_with_its_pass_or_without(lab, cluster, nodes, undo):
-    load = "systemd-run --unit=owners --collect ib_write_bw -d rocep1s0f{} -p 19000 -s 1048576 -q 16 -D 900 -F"
-    rail = RAILS[A][1]
-    # The owner's 16 queue pairs leave the gate's 4 a fifth of what this lets through.
-    undo(nodes[A], f"tc qdisc del dev {rail} root")
-    nodes[A].check_output(f"tc qdisc add dev {rail} root tbf rate 30mbit burst 64k limit 32m")
-    for node in (A, B):
-        undo(nodes[node], "systemctl stop owners")
-    nodes[B].check_output(f"{load.format(0)} && until ss -ltn | grep -q :19000; do sleep 1; done")
-    nodes[A].check_output(f"{load.format(1)} 192.168.101.11 && sleep 5")
+def test_that_gid_passes_unpinned_and_a_busy_link_does_not_fail(cluster, nodes, undo):
+    for host in nodes.values():
+        undo(host, "systemctl stop owners")
+    owners = "systemd-run --unit=owners --collect iperf3"
+    nodes[B].check_output(f"{owners} --server && until ss -ltn | grep -q :5201; do sleep 1; done")
+    nodes[A].check_output(f"{owners} --client 192.168.101.11 --bidir --bitrate 30M --time 900")
 
-    rested = json.loads(subprocess.check_output(["sparkrig", "verify", "-i", lab.inventory, "--json"]))
-    # Another port voids the pass.
-    measured = cluster(fabric_gate_port=18600).up(tags="fabric_gate")
+    result = cluster().up(tags="fabric_gate")
 
-    assert rested["link"].startswith("Not measured: the link is busy")
-    assert "with ib_write_bw on it" in rested["findings"][0]["measured"]
-    assert (measured.ok, ("link_busy", A, rail) in placed(measured, "warning")) == (True, True), measured
+    assert (result.ok, placed(result)) == (True, set()), result
+    assert result.link.startswith("Measured a pair with one cable. Other programs were using the link")
     assert nodes[A].service("owners").is_running
 
 
@@ -79,7 +67,11 @@ def once(host, condition, action):
     host.check_output("systemd-run sh -c %s", f"until {condition} | grep -q .; do sleep 0.5; done; sync; {action}")
 
 
-def test_a_peer_that_dies_during_a_test_is_named_and_comes_back_with_its_rails(lab, cluster, nodes):
+def test_a_peer_that_dies_during_a_test_is_named_and_comes_back_with_its_rails(lab, cluster, nodes, undo):
+    # Soft-RoCE crashes the kernel if its packets wait long in a queue.
+    for rail in RAILS[A]:
+        undo(nodes[A], f"tc qdisc del dev {rail} root")
+        nodes[A].check_output(f"tc qdisc replace dev {rail} root noqueue")
     before = rail_addresses(nodes[B])
     once(nodes[B], "ss -Htn state established sport 18515", "echo c > /proc/sysrq-trigger")
 
