@@ -24,6 +24,7 @@ def _warning(summary: str, cure: str) -> Kind:
 
 
 _UPDATE = "Update in NVIDIA's way (DGX Dashboard, or apt dist-upgrade and fwupdmgr upgrade), then reboot."
+_SET_RAILS_UP = "Run `sparkrig up` or site.yml, or just the tag `fabric`, on all nodes: without --limit."
 _CONSENT = "set sparkrig_take_over=true for one run"
 
 KINDS: dict[str, Kind] = {
@@ -163,12 +164,10 @@ KINDS: dict[str, Kind] = {
         "A line of the owner's in /etc/nccl.conf works against the discovered settings", "Delete that line."
     ),
     # Gate
-    "rail_address_missing": _blocker(
-        "A rail does not have its address", "Run site.yml, or its tag `fabric`, on all nodes."
-    ),
+    "rail_address_missing": _blocker("A rail does not have its address", _SET_RAILS_UP),
     "rail_address_extra": Kind(
         "A rail has a second IPv4 address, and NCCL takes whichever came first",
-        "Run site.yml, or its tag `fabric`, on all nodes.",
+        _SET_RAILS_UP,
     ),
     "rail_unreachable": _blocker(
         "A peer does not answer on a rail",
@@ -182,7 +181,7 @@ KINDS: dict[str, Kind] = {
         "Full-size frames are lost between the nodes",
         "Raise the MTU of the switch's ports above sparkrig_rail_mtu, or set that to 1500.",
     ),
-    "mtu_mismatch": Kind("The ends of a rail differ in MTU", "Run site.yml, or its tag `fabric`, on all nodes."),
+    "mtu_mismatch": Kind("The ends of a rail differ in MTU", _SET_RAILS_UP),
     "link_speed_low": Kind(
         "The link negotiated too low a speed", "Use a cable rated for 200G; on a switch, force the port to 200G."
     ),

@@ -59,12 +59,12 @@ def main() -> None:
             return {"changed": False}
         ours = {"before": files.read_text(netplan.OUR_FILE), "after": netplan.render(rails)}
         notes = [f"{path} moves to {ledger.BACKUPS}" for path in set_aside]
-        notes += [f"{name} is brought up with its settings" for name in rail_change.unsettled(rails)]
+        notes += [f"to bring up on {node}: {name}" for name in rail_change.unsettled(rails)]
         if module.check_mode:
             netplan.rehearse(node, rails, set_aside)
         else:
             rail_change.apply(node, rails, set_aside, module.params["undo_after"])
-        diff = [{**ours, "after_header": str(netplan.OUR_FILE)}, {"prepared": "\n".join(notes)}]
+        diff = [{**ours, "after_header": f"{netplan.OUR_FILE} on {node}"}, {"prepared": "\n".join(notes)}]
         return {"changed": True, "diff": diff}
 
     run_and_report(module, work)

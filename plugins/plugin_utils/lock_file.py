@@ -17,7 +17,11 @@ from .settings import Settings
 FORMAT = 1
 SUFFIX = ".lock.yml"
 VARIABLE = "__sparkrig_lock"
-HEADER = "---\n# Written by sparkrig: what it chose for this cluster. It holds no secret; commit it.\n"
+HEADER = """\
+---
+# Written by sparkrig: what it chose for this cluster. It holds no secret; commit it.
+# Changes are overwritten; to choose subnets, set sparkrig_rail_subnets. If it is damaged, delete it.
+"""
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ CURE_BY_SIGN = {
         "Check that the node is on and that ansible_host is its address. Every node is read, under --limit too; "
         "to work without one, take it out of the inventory."
     ),
+    ".lock.yml": "That is sparkrig's lock file. Restore it, or delete it: it is written again from the nodes.",
     "no vault secrets found": "Add -J to be asked for the Vault password.",
 }
 _BANNER = re.compile(r"^TASK \[.*$", re.MULTILINE)

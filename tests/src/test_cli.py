@@ -42,6 +42,14 @@ def test_an_inventory_that_does_not_parse_is_named(tmp_path):
     assert "hosts.yml" in run.output
 
 
+def test_a_lock_file_with_a_merge_conflict_gets_its_cure(tmp_path):
+    (tmp_path / "sparks.lock.yml").write_text("<<<<<<< HEAD\nall:\n  vars: {}\n")
+
+    run = sparkrig("up", "-i", tmp_path)
+
+    assert (run.exit_code, "Restore it, or delete it" in run.output) == (2, True)
+
+
 def test_a_missing_inventory_or_an_unknown_tag_is_refused(tmp_path):
     with pytest.raises(InputError, match="sparkrig init"):
         Cluster(tmp_path / "nothing")

@@ -73,7 +73,7 @@ def test_a_peer_that_dies_during_a_test_is_named_and_comes_back_with_its_rails(l
         undo(nodes[A], f"tc qdisc del dev {rail} root")
         nodes[A].check_output(f"tc qdisc replace dev {rail} root noqueue")
     before = rail_addresses(nodes[B])
-    once(nodes[B], "ss -Htn state established sport 18515", "echo c > /proc/sysrq-trigger")
+    once(nodes[B], "ss -Htn state established sport = :18515", "echo c > /proc/sysrq-trigger")
 
     # A shared connection to a dead node would use up each step's whole time limit.
     result = cluster(ansible_ssh_args="-o ControlPath=none", ansible_timeout=15).verify()
@@ -94,7 +94,8 @@ def test_a_change_that_cuts_ssh_or_ends_in_a_reboot_is_undone_by_the_node(lab, c
 
     result = cluster(sparkrig_rail_subnets=subnets, sparkrig_take_over=True, fabric_undo_after=40).up(tags="fabric")
 
-    assert placed(result) == {("rail_change_unconfirmed", node, "") for node in nodes}, result
+    # The other node may be back in time for the login.
+    assert placed(result) - {("rail_change_unconfirmed", B, "")} == {("rail_change_unconfirmed", A, "")}, result
     lab.wait_for(B)
     for address in ("192.168.100.10", "192.168.101.10"):
         nodes[B].check_output("timeout 200 sh -c %s", f"until ping -c1 -W2 {address}; do sleep 2; done")
