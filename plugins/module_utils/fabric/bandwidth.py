@@ -159,7 +159,10 @@ class Test(ABC):
             sum(sending.get(name, 0) for r in some for name in traffic.on_same_pcie_link(holders.get(r.address, "")))
             for some in (rails, cable)
         )
-        return own + (max(0, wire - own - (self.min_total_gbits - self.min_gbits)) if self.min_total_gbits else 0)
+        if self.min_total_gbits is None:
+            return own
+        room_for_twins = max(0, self.min_total_gbits - self.min_gbits)
+        return own + max(0, wire - own - room_for_twins)
 
     def _run(self, label: str, rails: Sequence[Rail], minimum: float, cable: Sequence[Rail]) -> Report:
         best = others = 0.0

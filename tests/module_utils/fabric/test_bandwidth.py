@@ -116,6 +116,15 @@ def test_two_good_rails_on_a_100g_wire_fail_together(readings):
     assert names(Scripted(node="a").perform("client", RAILS)["findings"]) == [("rdma_total_slow", "a")]
 
 
+@pytest.mark.parametrize("min_total_gbits", [0, 20, 175])
+def test_an_idle_link_is_never_excused_whatever_the_minimum_of_the_total(readings, min_total_gbits):
+    readings(r0=[50, 50])
+
+    report = Scripted(node="a", min_total_gbits=min_total_gbits).perform("client", [RAILS[0]])
+
+    assert names(report["findings"]) == [("rdma_slow", "a")]
+
+
 def test_a_client_that_hangs_is_ended(program, monkeypatch):
     monkeypatch.setattr(bandwidth, "GRACE_SECONDS", 0)
     program("client", "exec sleep 600")

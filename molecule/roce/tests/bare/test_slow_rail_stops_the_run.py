@@ -19,5 +19,5 @@ def test_one_rail_slow_both_ways_and_one_slow_one_way_stop_site_yml(cluster, nod
     assert placed(result) == {("rdma_slow", *end) for end in throttled}, result
     for figure in result.measurements:
         if (figure["tool"], (figure["sender"], figure["rail"]) in throttled) == ("ib_write_bw", True):
-            assert 0 < figure["gbits"] < 0.06
+            assert 0 < figure["gbits"] < 0.05
     assert all(serves_nothing(host) and not running_test_servers(host) for host in nodes.values())
