@@ -88,7 +88,8 @@ def test_a_peer_that_dies_during_a_test_is_named_and_comes_back_with_its_rails(l
 def test_a_change_that_cuts_ssh_or_ends_in_a_reboot_is_undone_by_the_node(lab, cluster, nodes):
     before = {node: rail_addresses(host) for node, host in nodes.items()}
     changed = "ip address show to 192.168.111.0/24"
-    once(nodes[A], changed, "ip link set control0 down")
+    drop = "table inet cut { chain cut { type filter hook input priority 0; iifname control0 drop; }; }"
+    once(nodes[A], changed, f"nft '{drop}'")
     once(nodes[B], changed, "echo b > /proc/sysrq-trigger")
     subnets = ["192.168.110.0/24", "192.168.111.0/24"]
 
