@@ -21,10 +21,12 @@ def addresses(nodes):
 
 
 @pytest.fixture
-def set_up_by_hand(nodes):
+def set_up_by_hand(lab, nodes):
     """Leaves the rails as an owner who followed a guide would have them."""
 
     def set_up(*ends):
+        for lock_file in lab.inventory.glob("*.lock.yml"):
+            lock_file.unlink()
         pairs = iter(ends)
         for name, host in nodes.items():
             ethernets = {rail: {"addresses": [f"{next(pairs)}/24"], "mtu": 1500} for rail in RAILS[name]}
