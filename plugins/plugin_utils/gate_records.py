@@ -4,10 +4,11 @@ import time
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, TypedDict
 
-from ..module_utils.fabric import gate
-from ..module_utils.fabric.bandwidth import Measurement, Report, excuse
+from ..module_utils.fabric import gate, traffic
+from ..module_utils.fabric.bandwidth import ALL_RAILS, Measurement, Report, excuse
 from ..module_utils.findings import Finding, faults, finding, waive
 from ..module_utils.node_facts import NodeFacts
+from .link_state import Load
 
 RECORD = "gate"
 # A waiver lets the run go on after these, but they leave something unmeasured.
@@ -36,8 +37,9 @@ class Comparison(TypedDict):
     fingerprint: str
     tool: str
     slower_percent: float
-    # What each busy node was sending as the run began. Beside it, lower figures mean nothing.
-    busy_gbits: dict[str, float]
+    # What the rails carried as the run began; empty if none was busy. Beside it, lower figures mean nothing.
+    loads: list[Load]
+    total_min_gbits: float | None
 
 
 def newest(facts: Mapping[str, NodeFacts]) -> Mapping[str, Any]:
@@ -97,18 +99,28 @@ def _slower(figures: Sequence[Measurement], comparison: Comparison) -> list[Find
             rail=figure["rail"],
         )
         for figure in figures
-        if figure["tool"] == comparison["tool"] and not comparison["busy_gbits"]
+        if figure["tool"] == comparison["tool"] and not comparison["loads"]
         if figure["min_gbits"] <= figure["gbits"] < share * figure.get("last_gbits", 0)
     ]
+
+
+def _competing(figure: Measurement, comparison: Comparison) -> float:
+    """The receiver's own traffic runs the other way."""
+    loads = [load for load in comparison["loads"] if load["node"] != figure["receiver"]]
+    wire = sum(load["gbits"] for load in loads)
+    if figure["rail"] == ALL_RAILS:
+        return wire
+    twin = [load["twin"] for load in loads if (load["node"], load["interface"]) == (figure["sender"], figure["rail"])]
+    own = sum(load["gbits"] for load in loads if load["twin"] in twin)
+    return traffic.competing(own, wire, figure["min_gbits"], comparison["total_min_gbits"])
 
 
 def _excused(found: Finding, figures: Sequence[Measurement], comparison: Comparison) -> list[Finding]:
     """The sender cannot see a third node's traffic to its receiver, nor a burst that has ended."""
     for figure in figures if found["name"] in SLOW else ():
-        if (figure["tool"], figure["sender"], figure["rail"]) == (comparison["tool"], found["node"], found["rail"]):
-            others = sum(gbits for node, gbits in comparison["busy_gbits"].items() if node != figure["receiver"])
-            if figure["gbits"] < figure["min_gbits"]:
-                return excuse(figure, others)
+        path = (figure["tool"], figure["sender"], figure["rail"])
+        if path == (comparison["tool"], found["node"], found["rail"]) and figure["gbits"] < figure["min_gbits"]:
+            return excuse(figure, _competing(figure, comparison))
     return []
 
 
@@ -135,5 +147,5 @@ def make(comparison: Comparison, note: str, tasks: Tasks) -> Record:
         findings=found,
         fingerprint=comparison["fingerprint"],
         time=time.time(),
-        passed=passed if against(found, ()) or comparison["busy_gbits"] else report["measurements"],
+        passed=passed if against(found, ()) or comparison["loads"] else report["measurements"],
     )

@@ -113,13 +113,13 @@ def decide(
     else:
         work = _known(f"Not measured: the link is busy, and {unchanged}", found + busy, last["measurements"])
     work["schedule"] = schedule(ends, limits, bootstrap=bootstrap, measure=measure)
-    tool = "ib_write_bw" if plan["rdma"] else "iperf3"
-    sending = {
-        one["node"]: max(facts[one["node"]]["sending_gbits"].get(e["interface"], 0) for e in ends[one["node"]])
-        for one in busy
-    }
     work["comparison"] = Comparison(
-        previous=last, fingerprint=fingerprint, tool=tool, slower_percent=slower_percent, busy_gbits=sending
+        previous=last,
+        fingerprint=fingerprint,
+        tool="ib_write_bw" if plan["rdma"] else "iperf3",
+        slower_percent=slower_percent,
+        loads=link_state.loads(ends, facts) if busy else [],
+        total_min_gbits=limits.total_min_gbits if plan["rdma"] else None,
     )
     return work
 

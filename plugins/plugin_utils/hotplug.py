@@ -17,7 +17,7 @@ def change(facts: NodeFacts, node: str, enabled: bool) -> HotplugChange:
     state = facts["hotplug"]
     if enabled:
         move = [SET_ASIDE, MARKER] if state["set_aside"] else []
-        # With a marker that is the owner's to keep or remove, there is nothing to say.
+        # Without any marker it was the owner who switched it off, and a reboot would change nothing.
         pending = state["live"] == 0 and (state["set_aside"] or state["armed"])
     else:
         move = [MARKER, SET_ASIDE] if state["armed"] else []

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any
+from typing import Any, TypedDict
 
 from ..module_utils.fabric import ports, traffic
 from ..module_utils.fabric.schedule import Limits, Rails
@@ -12,6 +12,14 @@ from ..module_utils.findings import Finding, finding
 from ..module_utils.node_facts import NodeFacts
 from .fabric_plan import Rail
 from .plan import Plan
+
+
+class Load(TypedDict):
+    node: str
+    interface: str
+    # Its place among the rails of its cable. Those in one place share a PCIe link.
+    twin: int
+    gbits: float
 
 
 def _addresses(node: str, rail: Rail, live: list[str], rdma: bool) -> list[Finding]:
@@ -63,16 +71,30 @@ def fingerprint(ends: Rails, facts: Mapping[str, NodeFacts], limits: Limits) -> 
     return hashlib.sha256(json.dumps(state, sort_keys=True).encode()).hexdigest()
 
 
+def loads(ends: Rails, facts: Mapping[str, NodeFacts]) -> list[Load]:
+    return [
+        Load(
+            node=node,
+            interface=end["interface"],
+            twin=sum(earlier["cable"] == end["cable"] for earlier in ends[node][:place]),
+            gbits=facts[node]["sending_gbits"].get(end["interface"], 0),
+        )
+        for node in sorted(ends)
+        for place, end in enumerate(ends[node])
+    ]
+
+
 def busy(ends: Rails, facts: Mapping[str, NodeFacts], limits: Limits) -> list[Finding]:
     """An engine that is loaded but idle holds the link open without using it."""
     found = []
-    for node in sorted(ends):
-        users = {port["interface"]: ", ".join(port["users"]) for port in facts[node]["rdma"]}
-        for name in (end["interface"] for end in ends[node]):
-            gbits = facts[node]["sending_gbits"].get(name, 0)
-            if traffic.is_busy(gbits, limits.rail_min_gbits if limits.rdma else limits.tcp_min_gbits):
-                measured = f"{gbits:.3g} Gb/s being sent" + (f", with {users[name]} on it" if users.get(name) else "")
-                found.append(finding("link_busy", node, measured, "an idle link", rail=name))
+    for load in loads(ends, facts):
+        if traffic.is_busy(load["gbits"], limits.rail_min_gbits if limits.rdma else limits.tcp_min_gbits):
+            node, name = load["node"], load["interface"]
+            users = ", ".join(
+                user for port in facts[node]["rdma"] if port["interface"] == name for user in port["users"]
+            )
+            measured = f"{load['gbits']:.3g} Gb/s being sent" + (f", with {users} on it" if users else "")
+            found.append(finding("link_busy", node, measured, "an idle link", rail=name))
     return found
 
 

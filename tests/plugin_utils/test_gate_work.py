@@ -126,6 +126,16 @@ def test_traffic_seen_before_the_test_excuses_it_too_unless_it_ran_the_other_way
     assert remember(passed, 50, finding("rdma_slow", "a", "", "", rail=RAILS[0])) == [(verdict, "a")]
 
 
+@pytest.mark.parametrize(
+    ("gbits", "twin", "verdict"), [(13, 110, "rdma_slow"), (50, 60, "rdma_slow"), (86, 110, "link_busy")]
+)
+def test_traffic_seen_on_the_twin_excuses_only_what_a_full_wire_explains(passed, gbits, twin, verdict):
+    passed["b"]["system"]["boot_id"] = "rebooted"
+    passed["a"]["sending_gbits"][RAILS[1]] = twin
+
+    assert remember(passed, gbits, finding("rdma_slow", "a", "", "", rail=RAILS[0])) == [(verdict, "a")]
+
+
 def test_waiving_link_busy_spares_a_link_in_use_the_measurement(passed):
     passed["b"]["system"]["boot_id"] = "rebooted"
     passed["a"]["rdma"][2]["users"] = ["vllm"]

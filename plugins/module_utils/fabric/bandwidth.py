@@ -150,7 +150,6 @@ class Test(ABC):
             return sum(pool.map(self._send, rails))
 
     def _other_traffic(self, rails: Sequence[Rail], cable: Sequence[Rail]) -> float:
-        """How much of these rails others are using. A twin takes from them only once the wire is full."""
         holders = {cidr.partition("/")[0]: n for n, i in network.read_interfaces().items() for cidr in i["addresses"]}
         meter = traffic.Meter()
         time.sleep(TRAFFIC_SECONDS)
@@ -159,10 +158,7 @@ class Test(ABC):
             sum(sending.get(name, 0) for r in some for name in traffic.on_same_pcie_link(holders.get(r.address, "")))
             for some in (rails, cable)
         )
-        if self.min_total_gbits is None:
-            return own
-        room_for_twins = max(0, self.min_total_gbits - self.min_gbits)
-        return own + max(0, wire - own - room_for_twins)
+        return traffic.competing(own, wire, self.min_gbits, self.min_total_gbits)
 
     def _run(self, label: str, rails: Sequence[Rail], minimum: float, cable: Sequence[Rail]) -> Report:
         best = others = 0.0
@@ -171,7 +167,8 @@ class Test(ABC):
                 best = max(best, self._send_together(rails) if len(rails) > 1 else self._send(rails[0]))
                 if best >= minimum:
                     break
-                others = max(others, self._other_traffic(rails, cable))
+                if faults(self._judge(label, best, minimum)["findings"]):
+                    others = max(others, self._other_traffic(rails, cable))
         except FindingError as error:
             return Report(measurements=[], findings=[error.finding])
         except NoResultError as error:

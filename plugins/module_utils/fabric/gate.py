@@ -98,7 +98,8 @@ def run(steps: Schedule, reach_node: Reach, lock_timeout: float = 300) -> Report
             results += _do(reach_node, "rail_reach", steps["rail_reach"], ports=open_ports(results))
         if is_clear():
             results += _round(reach_node, "ib_write_bw", steps["ib_write_bw"])
-            results += _round(reach_node, "iperf3", steps["iperf3"])
+            if all(found["name"] != "node_lost" for found in combine(results)["findings"]):
+                results += _round(reach_node, "iperf3", steps["iperf3"])
     finally:
         results += _do(reach_node, "release_lock", [steps["lock"]], holder=holder)
     return combine(results)

@@ -37,6 +37,13 @@ def on_same_pcie_link(interface: str) -> set[str]:
     return {interface} | {other.name for other in NET.glob("*") if slot(other.name) == slot(interface) != ""}
 
 
+def competing(own: float, wire: float, rail_minimum: float, total_minimum: float | None) -> float:
+    """What others take from a rail. Their traffic on its twin counts only once the wire is full."""
+    if total_minimum is None:
+        return own
+    return own + max(0, wire - own - max(0, total_minimum - rail_minimum))
+
+
 def is_busy(gbits: float, minimum: float) -> bool:
     """Healthy rails have read only 2% above the minimum, so this much can fail one."""
     return gbits > 0.02 * minimum > 0
