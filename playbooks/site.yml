@@ -16,6 +16,7 @@
     - {role: sparkrig.cluster.fabric, tags: [fabric]}
     - {role: sparkrig.cluster.nccl, tags: [nccl]}
     - {role: sparkrig.cluster.fabric_gate, tags: [fabric_gate]}
+    - {role: sparkrig.cluster.models, tags: [models]}
     - {role: sparkrig.cluster.serving, tags: [serving]}
     - {role: sparkrig.cluster.ollama, tags: [ollama]}
   tasks:

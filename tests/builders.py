@@ -44,7 +44,7 @@ def spark(number):
             "architecture": "aarch64",
             "kernel": "6.17.0-1032-nvidia",
             "boot_id": f"boot-{number}",
-            "memory_kib": {"CmaTotal": 131072, "CmaFree": 60000},
+            "memory_kib": {"MemTotal": 127598608, "CmaTotal": 131072, "CmaFree": 60000},
             "free_bytes": {"/var/lib/sparkrig": 2**40},
             "boot_target": "graphical.target",
             "releases": [],

@@ -7,7 +7,18 @@ from sparkrig import Result
 
 from .scenarios import CAGES
 
-ROLES = ("preflight", "base_os", "cluster_ssh", "docker", "fabric", "nccl", "fabric_gate", "serving", "ollama")
+ROLES = (
+    "preflight",
+    "base_os",
+    "cluster_ssh",
+    "docker",
+    "fabric",
+    "nccl",
+    "fabric_gate",
+    "models",
+    "serving",
+    "ollama",
+)
 FABRIC = ("fabric", "nccl", "fabric_gate")
 
 

@@ -34,6 +34,7 @@ class Containers:
         if has_program("podman"):
             for container in podman("ps", "--all", "--quiet", "--filter", f"label={self._label}").split():
                 podman("rm", "--force", "--volumes", "--time=0", container)
+            podman("volume", "rm", "--force", self._label)
         self._remove_switch()
 
     def recable(self, wires: Iterable[Wire]) -> None:
@@ -74,7 +75,7 @@ class Containers:
             *("run", "--detach", "--name", self._container(node), "--hostname", node, "--label", self._label),
             *("--privileged", "--cgroupns=private", "--systemd=always", "--no-hosts", *LIMITS),
             *("--volume", "/var/lib/docker", "--volume", f"{packages}:/var/cache/apt/archives"),
-            *("--volume", f"{downloads.FOLDER}:/srv/lab:ro"),
+            *("--volume", f"{downloads.FOLDER}:/srv/lab:ro", "--volume", f"{self._label}:/srv/shared"),
             *("--env", f"LAB_KEY={public_key}", "--env", f"LAB_PASSWORD={PASSWORD}"),
             image,
         )

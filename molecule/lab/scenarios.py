@@ -40,4 +40,5 @@ RING = Scenario("ring", "vm", cable(A, 0, B, 1) + cable(B, 0, C, 1) + cable(C, 0
 SWITCH = Scenario("switch", "vm", switch(A, B, C, D))
 # Each of its tests plugs the cables in anew.
 CABLING = Scenario("cabling", "spark", switch(A, B, C, D))
-SCENARIO_BY_LAB = {"demo": DEFAULT} | {one.name: one for one in (DEFAULT, SPARK, ROCE, RING, SWITCH, CABLING)}
+MODELS = Scenario("models", "spark", SPARK.wires, SPARK.uncabled)
+SCENARIO_BY_LAB = {"demo": DEFAULT} | {one.name: one for one in (DEFAULT, SPARK, ROCE, RING, SWITCH, CABLING, MODELS)}

@@ -20,6 +20,7 @@ from ..plugin_utils import (
     trust,
     values,
 )
+from ..plugin_utils.models import choice, request, run, secrets, upkeep
 from ..plugin_utils.plain import plain
 
 DECISIONS: dict[str, Callable[..., Any]] = {
@@ -31,6 +32,7 @@ DECISIONS: dict[str, Callable[..., Any]] = {
     "engine_prepared": services.engine_prepared,
     "engine_services": services.of_engine,
     "environment_file": services.environment_file,
+    "findings_of": run.findings_of,
     "gate_caution": gate_work.caution,
     "gate_lost_nodes": gate_records.lost_nodes,
     "gate_open_ports": gate.open_ports,
@@ -42,6 +44,19 @@ DECISIONS: dict[str, Callable[..., Any]] = {
     "leftover_services": services.leftovers,
     "missing_packages": base_os.missing_packages,
     "model_paths": deployments.model_paths,
+    "models_decision": run.decide,
+    "models_image_copies": run.image_copies,
+    "models_lock_text": run.lock_text,
+    "models_objections": upkeep.objections,
+    "models_publication": run.publication,
+    "models_questions": choice.questions,
+    "models_removals": upkeep.removals,
+    "models_request": request.make,
+    "models_secret_problems": secrets.problems,
+    "models_secrets": secrets.pack,
+    "models_sought": request.survey_arguments,
+    "models_transfers": run.transfers,
+    "models_unpinned": upkeep.lock_text,
     "nccl_files": nccl.files,
     "preflight_problems": preflight.problems,
     "record_path": records.path_of,

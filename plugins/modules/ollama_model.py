@@ -15,9 +15,13 @@ options:
     type: int
     required: true
   source:
-    description: A name to pull, or an absolute path to import.
+    description: A name to pull, or a path or Hugging Face model to import.
     type: str
     required: true
+  revision:
+    description: The revision that the deployment names.
+    type: str
+    default: ""
   store:
     description: Ollama's model folder.
     type: path
@@ -52,13 +56,13 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.reporting import REPORTING_ARGUMENTS, run_and_report
 from ..module_utils.serving import ollama
-from ..module_utils.serving.api import Api
 
 ARGUMENTS = {
     **REPORTING_ARGUMENTS,
     "name": {"type": "str", "required": True},
     "port": {"type": "int", "required": True},
     "source": {"type": "str", "required": True},
+    "revision": {"type": "str", "default": ""},
     "store": {"type": "path", "required": True},
     "context": {"type": "int"},
     "task": {"type": "str", "choices": ["chat", "embedding"]},
@@ -73,10 +77,8 @@ def main() -> None:
     params = module.params
 
     def work(node: str) -> ollama.Served:
-        wanted = {key: params[key] for key in ("name", "source", "context", "task", "gpu", "reserve_gib")}
-        model = ollama.Model(
-            node=node, api=Api(params["port"], params["timeout"]), store=Path(params["store"]), **wanted
-        )
+        names = ("name", "port", "timeout", "source", "revision", "context", "task", "gpu", "reserve_gib")
+        model = ollama.Model(node=node, store=Path(params["store"]), **{name: params[name] for name in names})
         return model.ensure(module.check_mode)
 
     run_and_report(module, work)

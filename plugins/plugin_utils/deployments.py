@@ -14,7 +14,7 @@ from .values import BadValueError
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}")
 
 
-def _nodes(value: Any, known: Collection[str]) -> list[str]:
+def read_nodes(value: Any, known: Collection[str]) -> list[str]:
     names = values.words(value)
     for name in names:
         if name not in known:
@@ -22,6 +22,12 @@ def _nodes(value: Any, known: Collection[str]) -> list[str]:
     if not names:
         raise BadValueError("no node", "at least one", "Leave the key out to use every node.")
     return sorted(names)
+
+
+def read_revision(value: Any) -> str:
+    if not isinstance(value, str) or not re.fullmatch(r"\w[\w./-]{0,199}", value.strip()) or ".." in value:
+        raise BadValueError(repr(value), "a commit, branch or tag", "Quote one that looks like a number.")
+    return value.strip()
 
 
 def _probe(value: Any) -> dict[str, str]:
@@ -34,7 +40,8 @@ def _readers(nodes: Collection[str]) -> dict[str, Callable[[Any], Any]]:
     return {
         "engine": lambda value: values.choice(value, ENGINE_NAMES),
         "model": values.text,
-        "nodes": lambda value: _nodes(value, nodes),
+        "revision": read_revision,
+        "nodes": lambda value: read_nodes(value, nodes),
         "layout": lambda value: values.choice(value, ("replicas", "split")),
         "state": lambda value: values.choice(value, ("started", "stopped", "absent")),
         "task": lambda value: values.choice(value, ("chat", "embedding")),
@@ -73,6 +80,7 @@ def _read(name: str, raw: Any, nodes: Collection[str]) -> tuple[Deployment | Non
         name=name,
         engine=given["engine"],
         model=given["model"],
+        revision=given.get("revision", ""),
         nodes=given.get("nodes", sorted(nodes)),
         layout=given.get("layout", "replicas"),
         state=given.get("state", "started"),

@@ -3,11 +3,12 @@
 Ansible reads every file in an inventory folder, so the lock file has the form of an inventory with no hosts.
 """
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from ipaddress import IPv4Interface
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import yaml
 
@@ -24,6 +25,18 @@ HEADER = """\
 """
 
 
+class ImagePin(TypedDict):
+    # The registry's; empty for an image that was built on a node.
+    digest: str
+    content: str
+
+
+class Pins(TypedDict):
+    # Commits, by model.
+    models: dict[str, str]
+    images: dict[str, ImagePin]
+
+
 @dataclass(frozen=True)
 class Lock:
     path: str = ""
@@ -31,6 +44,20 @@ class Lock:
     rails: dict[str, dict[str, IPv4Interface]] = field(default_factory=dict)
     # Whatever else a later release has put there.
     rest: dict[str, Any] = field(default_factory=dict)
+    pins: Pins = field(default_factory=lambda: Pins(models={}, images={}))
+
+    def _text(self) -> str:
+        rails = {node: {name: str(address) for name, address in own.items()} for node, own in self.rails.items()}
+        pins = {
+            "models": dict(sorted(self.pins["models"].items())),
+            "images": dict(sorted(self.pins["images"].items())),
+        }
+        content = {"format": FORMAT, "rails": rails, **{name: some for name, some in pins.items() if some}, **self.rest}
+        return HEADER + yaml.safe_dump({"all": {"vars": {VARIABLE: content}}}, sort_keys=False)
+
+    def text_pinning(self, pins: Pins) -> str:
+        """The new text, or none if the file holds these already."""
+        return replace(self, pins=pins)._text() if self.path and pins != self.pins else ""
 
     def text_with(self, rails: Mapping[str, Mapping[str, IPv4Interface]]) -> str:
         """The new text, or none if the file holds this already. A node that is away keeps what nobody else has."""
@@ -39,11 +66,26 @@ class Lock:
         merged = {
             node: own for node, own in sorted((kept | {n: dict(o) for n, o in rails.items() if o}).items()) if own
         }
-        if merged == self.rails or not self.path:
-            return ""
-        written = {node: {name: str(address) for name, address in own.items()} for node, own in merged.items()}
-        content = {"format": FORMAT, "rails": written, **self.rest}
-        return HEADER + yaml.safe_dump({"all": {"vars": {VARIABLE: content}}}, sort_keys=False)
+        return replace(self, rails=merged)._text() if self.path and merged != self.rails else ""
+
+
+def _checked(value: Any, pattern: str) -> str:
+    if not isinstance(value, str) or not re.fullmatch(pattern, value):
+        raise ValueError(f"{value!r} is no commit or digest")
+    return value
+
+
+def _pins(models: Any, images: Any) -> Pins:
+    return Pins(
+        models={key: _checked(commit, "[0-9a-f]{40}") for key, commit in models.items()},
+        images={
+            name: ImagePin(
+                digest=_checked(pin["digest"], "(sha256:[0-9a-f]{64})?"),
+                content=_checked(pin["content"], "[0-9a-f]{32}"),
+            )
+            for name, pin in images.items()
+        },
+    )
 
 
 def locate(inventory_files: Sequence[str], group: str) -> str:
@@ -68,9 +110,10 @@ def read(path: str) -> Lock:
             node: {name: IPv4Interface(str(cidr)) for name, cidr in own.items()}
             for node, own in content.pop("rails").items()
         }
+        pins = _pins(content.pop("models", {}), content.pop("images", {}))
     except FileNotFoundError:
         return Lock(path)
     except (OSError, yaml.YAMLError, ValueError, LookupError, TypeError, AttributeError) as error:
         cause = str(error).partition("\n")[0] if isinstance(error, OSError | ValueError) else "not in sparkrig's form"
         raise FindingError(finding("lock_file_unusable", "", f"{path}: {cause}", "a lock file")) from None
-    return Lock(path, rails, content)
+    return Lock(path, rails, content, pins)

@@ -6,10 +6,11 @@ from typing import Any, TypedDict
 
 from ..module_utils.fabric.survey import Survey
 from ..module_utils.findings import Finding, finding
+from ..module_utils.models import sources, store
 from ..module_utils.node_facts import NodeFacts
 from . import cabling, deployments, fabric_plan, placement, rail_changes
 from .engines.base import Deployment
-from .lock_file import Lock
+from .lock_file import Lock, Pins
 from .settings import Settings
 from .topology import Shape
 
@@ -32,6 +33,7 @@ class LockFile(TypedDict):
     path: str
     # Empty if the file is current.
     new_text: str
+    pins: Pins
 
 
 class NodePlan(TypedDict):
@@ -89,11 +91,17 @@ def _listed_twice(facts: Mapping[str, NodeFacts]) -> list[Finding]:
 
 
 def _missing_models(placed: Sequence[Deployment], facts: Mapping[str, NodeFacts]) -> list[Finding]:
+    """A path need be on one node only, from where it is copied. The owner may delete it after that."""
+
+    def is_nowhere(path: str) -> bool:
+        stored = {key for own in facts.values() for key in own["records"].get(store.RECORD, {}).get("locations", {})}
+        return all(path in own["missing_models"] for own in facts.values()) and sources.read(path) not in stored
+
     return [
         finding("model_path_missing", node, deployment["model"], f"the model of {deployment['name']}")
         for deployment in placed
         for node in deployment["nodes"]
-        if deployment["state"] == "started" and deployment["model"] in facts[node]["missing_models"]
+        if deployment["state"] == "started" and is_nowhere(deployment["model"])
     ]
 
 
@@ -126,7 +134,7 @@ def make_plan(
         to_survey=fabric.to_survey,
         nodes=nodes,
         rails_change=any(node["rail_change"]["needed"] for node in nodes.values()),
-        lock_file=LockFile(path=lock.path, new_text=lock.text_with(fabric.addresses)),
+        lock_file=LockFile(path=lock.path, new_text=lock.text_with(fabric.addresses), pins=lock.pins),
         deployments=placed,
         findings=Findings(
             cabling=_listed_twice(facts) + fabric.findings,

@@ -7,6 +7,8 @@ from ..module_utils.findings import Finding, as_warning, describe_all, faults
 
 # Set by sparkrig.Cluster. Plain ansible-playbook would print the data beside the text that already says it.
 STRUCTURED = "__sparkrig_structured"
+# Starts the lines with which a long task shows how far it is.
+PROGRESS = "... "
 
 
 def conclude(task_vars: Mapping[str, Any], findings: Sequence[Finding], text: str = "", **data: Any) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from .cluster import Cluster
 from .errors import InputError, SparkrigError
+from .fitting import Fit, fit
 from .results import Progress, Result
 
-__all__ = ["Cluster", "InputError", "Progress", "Result", "SparkrigError"]
+__all__ = ["Cluster", "Fit", "InputError", "Progress", "Result", "SparkrigError", "fit"]

@@ -43,6 +43,23 @@ def _listed(names: str | Sequence[str]) -> list[str]:
     return [name.strip() for item in ([names] if isinstance(names, str) else names) for name in item.split(",") if name]
 
 
+def _limiting(nodes: str | Sequence[str]) -> list[str]:
+    return [f"--limit={','.join(_listed(nodes))}"] if nodes else []
+
+
+def _untemplated(value: Any) -> Any:
+    """Ansible takes extra variables for templates."""
+    if isinstance(value, dict):
+        return {key: _untemplated(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_untemplated(item) for item in value]
+    return {"__ansible_unsafe": value} if isinstance(value, str) else value
+
+
+def _names(models: str | Sequence[str]) -> list[str]:
+    return [models] if isinstance(models, str) else list(models)
+
+
 class Cluster:
     """The nodes of one inventory. A run that fails returns a Result that says why; it does not raise."""
 
@@ -82,15 +99,40 @@ class Cluster:
         if unknown := [tag for tag in _listed(tags) if tag not in (*roles, "all")]:
             raise InputError(f"No role is called {', '.join(unknown)}. The tags are {', '.join(roles)}.")
         options = [f"--tags={tag}" for tag in _listed(tags)] + ["--check"] * check + ["--diff"] * diff
-        if limit:
-            options.append(f"--limit={','.join(_listed(limit))}")
-        return self._run("site", options, on_progress)
+        return self._run("site", options + _limiting(limit), on_progress)
 
     def verify(self, *, on_progress: OnProgress = None) -> Result:
         """Measure the link now."""
         return self._run("verify", [], on_progress)
 
-    def _run(self, name: str, options: Sequence[str], on_progress: OnProgress) -> Result:
+    def models(self, *, limit: str | Sequence[str] = (), on_progress: OnProgress = None) -> Result:
+        """List the models on the nodes, in the result's `models`."""
+        return self._run("models_list", _limiting(limit), on_progress)
+
+    def pull_models(
+        self,
+        models: str | Sequence[str],
+        *,
+        revision: str | None = None,
+        update: bool = False,
+        force: bool = False,
+        limit: str | Sequence[str] = (),
+        on_progress: OnProgress = None,
+    ) -> Result:
+        """Bring models to the nodes. `update` resolves them anew, and `force` takes one that cannot fit."""
+        wanted = [{"model": model, "revision": revision} for model in _names(models)]
+        given: dict[str, Any] = {"models_pull": wanted, "models_update": _names(models) if update else []}
+        return self._run("models_pull", _limiting(limit), on_progress, given | {"__models_force": force})
+
+    def remove_models(
+        self, models: str | Sequence[str], *, limit: str | Sequence[str] = (), on_progress: OnProgress = None
+    ) -> Result:
+        """Remove models that nothing uses from sparkrig's own folders. NAME@COMMIT removes one revision."""
+        return self._run("models_remove", _limiting(limit), on_progress, {"models_remove": _names(models)})
+
+    def _run(
+        self, name: str, options: Sequence[str], on_progress: OnProgress, given: dict[str, Any] | None = None
+    ) -> Result:
         import ansible_runner
 
         # Passwords are typed at Ansible's prompts, so they reach neither a command line nor a file.
@@ -103,7 +145,9 @@ class Cluster:
         # ansible-runner leaves the whole environment and all output in its folder, so that is private and short-lived.
         with tempfile.TemporaryDirectory(prefix="sparkrig-") as private, Interrupt() as interrupt:
             variables = Path(private, "variables.json")
-            variables.write_text(json.dumps({**self._variables, playbook.STRUCTURED: True}, default=str))
+            variables.write_text(
+                json.dumps({**self._variables, **_untemplated(given or {}), playbook.STRUCTURED: True}, default=str)
+            )
             sources = [f"--extra-vars=@{path}" for path in (*self._variable_files, variables)]
             runner = ansible_runner.run(
                 private_data_dir=private,

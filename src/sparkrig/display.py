@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ansible_collections.sparkrig.cluster.plugins.module_utils.findings import describe, headline
+from ansible_collections.sparkrig.cluster.plugins.module_utils.job_progress import size_text
 
 from .results import Progress, Result
 
@@ -55,6 +56,24 @@ def _link_table(result: Result) -> Table:
     return table
 
 
+def _models_table(result: Result) -> Table:
+    table = Table("Node", "Kept by", box=None, pad_edge=False)
+    for heading in ("Model", "Revision", "Size", "Used by"):
+        table.add_column(heading, overflow="fold")
+    for model in result.models:
+        size = size_text(model["size_bytes"]) + ("" if model["whole"] else ", not whole")
+        cells = (
+            model["node"],
+            model["place"],
+            model["name"],
+            model["revision"][:12],
+            size,
+            ", ".join(model["used_by"]),
+        )
+        table.add_row(*map(Text, cells), style=None if model["whole"] else "yellow")
+    return table
+
+
 def summary(result: Result, check: bool = False) -> None:
     out = console()
     if result.link:
@@ -73,3 +92,10 @@ def summary(result: Result, check: bool = False) -> None:
     counts = ", ".join(f"{count} on {node}" for node, count in result.changed.items() if count)
     changes = f" Tasks that {'would change' if check else 'changed'} something: {counts or 'none'}."
     out.print(f"\n{'Done.' if result.ok else 'Stopped.'}{changes}", style="bold green" if result.ok else "bold red")
+
+
+def models(result: Result) -> None:
+    if result.ok:
+        console().print(_models_table(result) if result.models else "No node has a model.")
+    else:
+        summary(result)

@@ -6,10 +6,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
+from ansible_collections.sparkrig.cluster.plugins.plugin_utils.playbook import PROGRESS
+
 if TYPE_CHECKING:
     from ansible_collections.sparkrig.cluster.plugins.module_utils.fabric.bandwidth import Measurement
     from ansible_collections.sparkrig.cluster.plugins.module_utils.findings import Finding
     from ansible_collections.sparkrig.cluster.plugins.plugin_utils.endpoints import Endpoint
+    from ansible_collections.sparkrig.cluster.plugins.plugin_utils.models.upkeep import Listed
 
 INPUT_FINDINGS = ("bad_setting", "bad_deployment", "node_listed_twice", "lock_file_unusable")
 CURE_BY_SIGN = {
@@ -57,6 +60,7 @@ class Result:
     link: str = ""
     measurements: list["Measurement"] = field(default_factory=list)
     endpoints: list["Endpoint"] = field(default_factory=list)
+    models: list["Listed"] = field(default_factory=list)
 
 
 def _with_cure(message: str) -> str:
@@ -94,6 +98,8 @@ class Collector:
             if data["res"].get("changed") and kind == "runner_on_ok":
                 said = data["res"].get("msg", "") if data.get("task_action", "").endswith("debug") else ""
                 self._notify(Progress("changed", **place, node=data["host"], text=said))
+        elif kind == "verbose" and output.startswith(PROGRESS):
+            self._notify(Progress("text", **place, text="  " + output.removeprefix(PROGRESS).strip()))
         elif kind in ("verbose", "error", "warning") and output.strip():
             self._loose_output.append(output)
         return False
@@ -104,6 +110,7 @@ class Collector:
         result.findings += [found for found in report["findings"] if found not in result.findings]
         result.measurements += report.get("measurements", [])
         result.endpoints += report.get("endpoints", [])
+        result.models += report.get("models", [])
         result.link = report.get("link") or result.link
         if failed and not any(found["severity"] == "fault" for found in report["findings"]):
             parts = [item for item in outcome.get("results", []) if item.get("failed") or item.get("unreachable")]

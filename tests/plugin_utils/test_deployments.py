@@ -22,7 +22,7 @@ def listen(facts, port, unit=""):
         ({"engine": "olama"}, "Did you mean ollama?"),
         ({"engine": "vLLM"}, "vllm is not in this release"),
         ({"model": None}, "chat.model: missing"),
-        ({"model": "Qwen/Qwen3-8B"}, "hf.co/Qwen/Qwen3-8B"),
+        ({"model": "Qwen/Qwen3 8B"}, "owner/name on Hugging Face"),
         ({"model": "~/model.gguf"}, "absolute path"),
         ({"contxt": 1}, "Did you mean context?"),
         ({"context": True}, "whole number"),

@@ -10,7 +10,8 @@ from typer.testing import CliRunner
 
 from lab.machine import CHECKOUT
 from sparkrig import Cluster, InputError
-from sparkrig.cli import app, parse_variables
+from sparkrig.cli import app
+from sparkrig.commands import parse_variables
 
 
 def sparkrig(*arguments):
@@ -79,7 +80,7 @@ def test_passwords_and_variables_are_left_neither_on_disk_nor_in_arguments(tmp_p
         (["--", "-oProxyCommand=x"], "no host name"),
         (["localhost", "localhost"], "twice"),
         (["localhost", "--user", "a b"], "no user name"),
-        (["localhost", "--model", "Qwen/Qwen3-8B"], "hf.co/Qwen/Qwen3-8B"),
+        (["localhost", "--model", "Qwen/Qwen3 8B"], "owner/name on Hugging Face"),
     ],
 )
 def test_init_refuses_bad_input_before_it_connects(tmp_path, program, arguments, said):

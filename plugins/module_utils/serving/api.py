@@ -1,10 +1,11 @@
-"""JSON over HTTP to an engine on this node. http.client is used because it ignores proxy settings."""
+"""JSON over HTTP to an engine or to Docker on this node. http.client is used because it ignores proxy settings."""
 
 import http.client
 import json
+import socket
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import IO, Any
 
 
@@ -16,7 +17,8 @@ class ApiError(Exception):
 
 def _message(body: bytes) -> str:
     try:
-        error = json.loads(body)["error"]
+        reply = json.loads(body)
+        error = reply["error"] if "error" in reply else reply["message"]
         return str(error["message"] if isinstance(error, dict) else error)
     except (ValueError, KeyError, TypeError):
         return body.decode(errors="replace")[:300]
@@ -24,18 +26,25 @@ def _message(body: bytes) -> str:
 
 @dataclass(frozen=True)
 class Api:
-    port: int
+    # On loopback, or the path of a socket.
+    port: int | str
     # The longest silence, not the longest call.
     timeout: float
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @contextmanager
     def _response(self, method: str, path: str, body: Any) -> Iterator[http.client.HTTPResponse]:
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=self.timeout, blocksize=2**20)
+        port = self.port if isinstance(self.port, int) else None
+        connection = http.client.HTTPConnection("127.0.0.1", port, timeout=self.timeout, blocksize=2**20)
         try:
+            if port is None:
+                connection.sock = socket.socket(socket.AF_UNIX)
+                connection.sock.settimeout(self.timeout)
+                connection.sock.connect(str(self.port))
             if isinstance(body, Mapping):
-                connection.request(method, path, json.dumps(body), {"Content-Type": "application/json"})
+                connection.request(method, path, json.dumps(body), {"Content-Type": "application/json", **self.headers})
             else:
-                connection.request(method, path, body)
+                connection.request(method, path, body, self.headers)
             response = connection.getresponse()
             if response.status >= 400:
                 raise ApiError(f"HTTP {response.status}: {_message(response.read())}", response.status)
@@ -51,7 +60,7 @@ class Api:
         with self._response(method, path, body) as response:
             return dict(json.loads(response.read() or b"{}") or {})
 
-    def stream(self, path: str, body: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    def stream(self, path: str, body: Mapping[str, Any] | None) -> Iterator[dict[str, Any]]:
         """JSON lines or server-sent events. Errors arrive inside the stream, after a status of 200."""
         with self._response("POST", path, body) as response:
             for line in (line.removeprefix(b"data:").strip() for line in response):

@@ -12,9 +12,18 @@ def _imported() -> list[str]:
     return list(records.read_all().get(RECORD, {}).get("paths", []))
 
 
+def _write(paths: list[str]) -> None:
+    files.write_atomically(Path(records.path_of(RECORD)), records.text_of({"paths": paths}))
+
+
 def note_import(path: str) -> None:
     if path not in _imported():
-        files.write_atomically(Path(records.path_of(RECORD)), records.text_of({"paths": [*_imported(), path]}))
+        _write([*_imported(), path])
+
+
+def forget_import(path: str) -> None:
+    if path in _imported():
+        _write([other for other in _imported() if other != path])
 
 
 def missing(paths: Iterable[str]) -> list[str]:

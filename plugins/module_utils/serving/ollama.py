@@ -25,14 +25,24 @@ class Served(TypedDict, total=False):
 @dataclass(frozen=True, kw_only=True)
 class Model:
     node: str
-    api: Api
+    port: int
+    timeout: float
     name: str
     source: str
+    revision: str
     store: Path
     context: int | None
     task: str | None
     gpu: bool
     reserve_gib: float
+
+    @property
+    def api(self) -> Api:
+        return Api(self.port, self.timeout)
+
+    @property
+    def files(self) -> Path | None:
+        return ollama_sources.files_of(self.source, self.revision)
 
     def ensure(self, check: bool) -> Served:
         try:
@@ -42,9 +52,10 @@ class Model:
             raise FindingError(finding("model_unavailable", self.node, f"{self.name}: {error}", expected)) from error
 
     def _ensure(self, check: bool) -> Served:
-        if check and not engine_unit.is_listening(self.name, self.api.port):
+        is_to_come = self.files is None and ollama_sources.on_hub(self.source)
+        if check and (is_to_come or not engine_unit.is_listening(self.name, self.port)):
             return Served(changed=True)
-        engine_unit.wait_for_port(self.node, self.name, self.api.port)
+        engine_unit.wait_for_port(self.node, self.name, self.port)
         stored = self._stored_name()
         details = self._show(stored)
         fetched = details is None
@@ -66,13 +77,15 @@ class Model:
         return served
 
     def _stored_name(self) -> str:
-        if self.source.startswith("/") and not Path(self.source).exists():
+        if self.files and not self.files.exists():
             # The owner may delete the files once they are imported.
             prefix = ollama_sources.name_prefix(self.source) + ":"
             for model in self.api.call("GET", "/api/tags").get("models") or []:
                 if model["name"].startswith(prefix):
                     return str(model["name"])
-        return ollama_sources.stored_name(self.source)
+        if self.files is None and ollama_sources.on_hub(self.source):
+            raise ollama_sources.SourceError(f"{self.source} is not on this node yet; the role `models` brings it")
+        return ollama_sources.stored_name(self.source, self.files)
 
     def _show(self, name: str) -> dict[str, Any] | None:
         try:
@@ -83,11 +96,13 @@ class Model:
             return None
 
     def _fetch(self, stored: str) -> None:
-        if self.source.startswith("/"):
-            ollama_sources.import_files(self.api, Path(self.source), stored, self.store)
-            local_models.note_import(self.source)
-        else:
+        if not self.files:
             ollama_sources.pull(self.api, self.source, stored)
+            return
+        is_owners = self.files == Path(self.source)
+        ollama_sources.import_files(self.api, self.files, stored, self.store, share=not is_owners)
+        if is_owners:
+            local_models.note_import(self.source)
 
     def _unsuitable(self, measured: str, expected: str, cure: str = "") -> FindingError:
         return FindingError(finding("model_unsuitable", self.node, f"{self.name}: {measured}", expected, cure=cure))

@@ -4,10 +4,15 @@ Each source is kept under a name of its own, so that renaming or changing a depl
 """
 
 import hashlib
+import os
 import re
+import stat
+from contextlib import suppress
 from pathlib import Path
 
 from .. import files
+from ..models import proofs, sources
+from ..models.store import locations
 from .api import Api, ApiError
 
 NAMESPACE = "source/"
@@ -17,7 +22,21 @@ class SourceError(Exception):
     pass
 
 
-def _files_of(path: Path) -> list[Path]:
+def on_hub(model: str) -> str:
+    """The Hugging Face model that it names, if any. Ollama itself reads owner/name:tag as one of its library's."""
+    return "" if ":" in model and "://" not in model else sources.on_hub(model)
+
+
+def files_of(model: str, revision: str) -> Path | None:
+    """Where it lies on this node: at its own path, or else in the model store. None if Ollama is to pull it."""
+    own = Path(model) if model.startswith("/") else None
+    if own and own.exists():
+        return own
+    location = locations().get(sources.key_of(sources.read(model) if own else on_hub(model), revision))
+    return Path(location["folder"]) if location else own
+
+
+def _parts_of(path: Path) -> list[Path]:
     if path.is_file():
         return [path]
     if not path.is_dir():
@@ -36,13 +55,14 @@ def _files_of(path: Path) -> list[Path]:
     return found
 
 
-def stored_name(source: str) -> str:
+def stored_name(source: str, path: Path | None) -> str:
     """Local files count as a new source when they change."""
     identity = source
-    if source.startswith("/"):
-        identity += repr(
-            [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in _files_of(Path(source))]
-        )
+    if path == Path(source):
+        identity += repr([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in _parts_of(path)])
+    elif path:
+        # In the model store, a folder is named after its revision.
+        identity += path.name
     return f"{name_prefix(source)}:{hashlib.sha256(identity.encode(errors='replace')).hexdigest()[:12]}"
 
 
@@ -68,17 +88,28 @@ def _upload(api: Api, file: Path) -> str:
     return digest
 
 
-def import_files(api: Api, source: Path, name: str, store: Path) -> None:
+def _share(file: Path, store: Path) -> str:
+    """Gives Ollama a verified file of the model store as a hard link. Returns its digest, or nothing if that fails."""
+    if (digest := proofs.known(file)) and file.stat().st_mode & stat.S_IROTH:
+        with suppress(OSError), proofs.kept(file):
+            os.link(file.resolve(), store / "blobs" / f"sha256-{digest}")
+            return f"sha256:{digest}"
+    return ""
+
+
+def import_files(api: Api, source: Path, name: str, store: Path, *, share: bool = False) -> None:
     """Files go through the API, so the service account needs no access to the owner's folders."""
     folder = source if source.is_dir() else source.parent
-    digests: dict[str, str] = {}
+    digests: dict[Path, str] = {}
     try:
-        for file in _files_of(source):
-            digests[str(file.relative_to(folder))] = _upload(api, file)
-        api.follow("/api/create", {"model": name, "files": digests})
+        for file in _parts_of(source):
+            digests[file] = (_share(file, store) if share else "") or _upload(api, file)
+        named = {str(file.relative_to(folder)): digest for file, digest in digests.items()}
+        api.follow("/api/create", {"model": name, "files": named})
     finally:
         # Safetensors are converted, and the uploaded copy would stay in the store for ever.
         in_use = "".join(files.read_text(path) for path in (store / "manifests").rglob("*"))
-        for digest in digests.values():
+        for file, digest in digests.items():
             if digest not in in_use:
-                (store / "blobs" / digest.replace(":", "-")).unlink(missing_ok=True)
+                with proofs.kept(file):
+                    (store / "blobs" / digest.replace(":", "-")).unlink(missing_ok=True)

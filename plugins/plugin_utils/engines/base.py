@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, TypedDict
 
+from ...module_utils.node_facts import NodeFacts
 from ..values import BadValueError
 
 # Keys of a declaration that only some engines can honour.
 ENGINE_KEYS = (
     "preset",
-    "revision",
     "image",
     "backend",
     "tensor_parallel",
@@ -23,6 +23,8 @@ class Deployment(TypedDict):
     name: str
     engine: str
     model: str
+    # Empty: the one that was chosen first.
+    revision: str
     nodes: list[str]
     layout: str
     state: str
@@ -43,6 +45,15 @@ class Launch(TypedDict):
 
 class Engine(Protocol):
     usual_port: int
+    can_split: bool
+    # The memory that it takes beside weights and cache.
+    overhead_bytes: int
+
+    def source(self, deployment: Deployment) -> str:
+        """Its model, as the model store names it."""
+
+    def needs_store(self, deployment: Deployment, facts: NodeFacts) -> bool:
+        """Whether the model must be brought to this node. If not, the engine gets it by itself."""
 
     def objections(self, declared: Mapping[str, Any]) -> dict[str, BadValueError]:
         """Why it cannot honour a declaration, by key."""

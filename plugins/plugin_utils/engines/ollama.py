@@ -1,15 +1,16 @@
 """Ollama: one server for each deployment, all over one store."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ...module_utils.models import sources
+from ...module_utils.node_facts import NodeFacts
+from ...module_utils.serving import ollama_sources
 from ...module_utils.serving.ollama import DEFAULT_CONTEXT
+from ..models import fit
 from ..values import BadValueError
 from .base import ENGINE_KEYS, Deployment, Launch
 
-_PART = r"[A-Za-z0-9_][A-Za-z0-9_.-]*"
-_REFERENCE = re.compile(rf"(?:(?:{_PART}(?::\d+)?/)?{_PART}/)?{_PART}(?::{_PART})?")
 OWNED_VARIABLES = {
     "OLLAMA_HOST": "the keys port and expose",
     "OLLAMA_CONTEXT_LENGTH": "the key context",
@@ -17,7 +18,6 @@ OWNED_VARIABLES = {
     "OLLAMA_MODELS": "the variable ollama_store",
 }
 ALTERNATIVES = {
-    "revision": "Name a tag in the model, as in gpt-oss:20b.",
     "image": "Ollama runs from a release; choose it with ollama_version.",
     "kv_dtype": "Set OLLAMA_KV_CACHE_TYPE under env.",
     "memory_gib": "Ollama has no memory limit; lower context or concurrency.",
@@ -25,18 +25,8 @@ ALTERNATIVES = {
 }
 
 
-def _model_objection(model: str) -> BadValueError | None:
-    if model.startswith("/"):
-        return None
-    if not _REFERENCE.fullmatch(model):
-        return BadValueError(repr(model), "name:tag, hf.co/owner/name, or an absolute path on the nodes")
-    if model.count("/") == 1 and ":" not in model:
-        cure = (
-            f"For a GGUF repository write hf.co/{model}. For safetensors, download it to each node and give the "
-            f"folder's path. For a model in Ollama's library write {model}:latest."
-        )
-        return BadValueError(f"{model!r} reads as a Hugging Face id", "a model that Ollama can pull or import", cure)
-    return None
+def _source(model: str) -> str:
+    return sources.read(model) if model.startswith("/") else ollama_sources.on_hub(model) or sources.in_library(model)
 
 
 def _library_name(model: str) -> str:
@@ -45,6 +35,14 @@ def _library_name(model: str) -> str:
 
 class Ollama:
     usual_port = 11434
+    can_split = False
+    overhead_bytes = fit.GGUF_OVERHEAD
+
+    def source(self, deployment: Deployment) -> str:
+        return _source(deployment["model"])
+
+    def needs_store(self, deployment: Deployment, facts: NodeFacts) -> bool:
+        return bool(ollama_sources.on_hub(deployment["model"])) or deployment["model"] in facts["missing_models"]
 
     def objections(self, declared: Mapping[str, Any]) -> dict[str, BadValueError]:
         found = {
@@ -54,8 +52,13 @@ class Ollama:
         }
         if declared.get("layout") == "split":
             found["layout"] = BadValueError("Ollama cannot split a model across nodes", "replicas")
-        if objection := _model_objection(declared.get("model", "/")):
-            found["model"] = objection
+        if not _source(model := declared.get("model", "/")):
+            found["model"] = BadValueError(
+                repr(model), "name:tag, owner/name on Hugging Face, or an absolute path on a node"
+            )
+        elif "revision" in declared and not ollama_sources.on_hub(model):
+            cure = "Name a tag in the model, as in gpt-oss:20b."
+            found["revision"] = BadValueError("Ollama cannot honour this key", "it only for a Hugging Face model", cure)
         for name in OWNED_VARIABLES.keys() & declared.get("env", ()):
             found[f"env.{name}"] = BadValueError("the plan sets this", "no such entry", f"Use {OWNED_VARIABLES[name]}.")
         return found

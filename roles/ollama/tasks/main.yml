@@ -26,6 +26,7 @@
     name: "{{ item.name }}"
     port: "{{ item.deployment.port }}"
     source: "{{ item.deployment.model }}"
+    revision: "{{ item.deployment.revision }}"
     context: "{{ item.deployment.context | default(omit, true) }}"
     task: "{{ item.deployment.task | default(omit, true) }}"
     store: "{{ ollama_store }}"

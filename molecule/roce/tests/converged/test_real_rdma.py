@@ -110,7 +110,8 @@ def test_after_those_reboots_nothing_needs_changing_and_the_link_is_measured_thr
     result = cluster().up()
 
     assert (result.ok, result.changed, result.link) == (True, {A: 0, B: 0}, "Measured a pair with one cable."), result
-    assert (result.findings, len(result.endpoints)) == ([], 2)
+    # The machines have no way to Ollama's library, so the model cannot be sized.
+    assert ([found["name"] for found in result.findings], len(result.endpoints)) == (["fit_unknown"], 2)
     assert "Status: active" in nodes[B].check_output("ufw status")
 
 

@@ -1,0 +1,84 @@
+"""Which of a repository's files make up the model. Many hold the same weights in several formats."""
+
+import re
+from collections.abc import Collection, Iterable
+from pathlib import PurePosixPath
+
+INDEXES = ("model.safetensors.index.json", "pytorch_model.bin.index.json")
+USUAL_QUANTISATION = "Q4_K_M"
+_OTHER_FORMAT_FOLDERS = {"original", "metal", "onnx", "openvino", "coreml", "runs"}
+_OTHER_FORMATS = {".gguf", ".h5", ".msgpack", ".onnx", ".onnx_data", ".ot", ".pt", ".pth", ".tflite", ".ckpt", ".nemo"}
+_MEDIA = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".pdf", ".mp4"}
+_WHOLE_MODEL = re.compile(r"(model|consolidated|pytorch_model)([-.]\d.*|\.(fp|bf)\d+.*)?\.(safetensors|bin)")
+_IN_ORDER_OF_CHOICE = (
+    r"model(-\d+-of-\d+)?\.safetensors",
+    r"consolidated[^/]*\.safetensors",
+    r"(?!adapter_)[^/]*\.safetensors",
+    r"pytorch_model(-\d+-of-\d+)?\.bin",
+)
+_SHARD = re.compile(r"-(\d+)-of-(\d+)(?=\.\w+$)")
+
+
+class FormatError(ValueError):
+    pass
+
+
+def is_hidden(path: str) -> bool:
+    return any(part.startswith(".") for part in path.split("/"))
+
+
+def index_of(paths: Collection[str]) -> str:
+    """The index to go by, if any. Safetensors need none to be preferred."""
+    has_safetensors = any(path.endswith(".safetensors") and "/" not in path for path in paths)
+    return next((index for index in INDEXES[: 1 if has_safetensors else 2] if index in paths), "")
+
+
+def tensor_files(paths: Collection[str]) -> list[str]:
+    matches = (sorted(path for path in paths if re.fullmatch(pattern, path)) for pattern in _IN_ORDER_OF_CHOICE)
+    return next(filter(None, matches), [])
+
+
+def absent_shards(weights: Collection[str]) -> int:
+    """How many fewer there are than their names say."""
+    counts = [int(shard[2]) for path in weights if (shard := _SHARD.search(path))]
+    return max(0, max(counts, default=0) - len(counts))
+
+
+def _label(name: str) -> str:
+    match = re.search(r"(?:UD-)?(?:[IT]?Q\d\w*|B?F(?:16|32)|MXFP4\w*)$", name.removesuffix(".gguf"), re.IGNORECASE)
+    return match[0] if match else PurePosixPath(name).stem
+
+
+def gguf_files(paths: Iterable[str], quantisation: str) -> list[str]:
+    """One quantisation's shards, then the projector that a vision model needs."""
+    ggufs = sorted(path for path in paths if path.endswith(".gguf") and not path.startswith("imatrix"))
+    projectors = [path for path in ggufs if "mmproj" in path]
+    sets: dict[str, list[str]] = {}
+    for path in ggufs:
+        if path not in projectors:
+            sets.setdefault(_SHARD.sub("", path), []).append(path)
+    wanted = (quantisation or USUAL_QUANTISATION).lower()
+    chosen = [name for name in sets if wanted in (_label(name).lower(), PurePosixPath(name).name.lower())]
+    if not quantisation and len(sets) < 2:
+        chosen = list(sets)
+    if len(chosen) != 1 and (sets or quantisation):
+        choices = [PurePosixPath(name).name for name in chosen] or sorted(set(map(_label, sets)))
+        raise FormatError(f"no single GGUF for {wanted.upper()}; it has {', '.join(choices) or 'none'}")
+    halves = [path for path in projectors if "f16" in path.lower()]
+    return sets[chosen[0]] + (halves or projectors)[-1:] if chosen else []
+
+
+def companions(paths: Collection[str], weights: Collection[str]) -> list[str]:
+    """The configuration, the tokenizer, and parts such as a pooling head."""
+
+    def is_needed(path: PurePosixPath) -> bool:
+        if path.parts[0] in _OTHER_FORMAT_FOLDERS or path.suffix in _OTHER_FORMATS | _MEDIA:
+            return False
+        if len(path.parts) == 1:
+            indexed = path.name.removesuffix(".index.json")
+            if indexed != path.name:
+                return any(PurePosixPath(weight).suffix == PurePosixPath(indexed).suffix for weight in weights)
+            return not _WHOLE_MODEL.fullmatch(path.name) and path.name != "training_args.bin"
+        return path.suffix != ".bin" or str(path.with_name("model.safetensors")) not in paths
+
+    return sorted(path for path in paths if path not in weights and is_needed(PurePosixPath(path)))
