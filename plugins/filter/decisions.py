@@ -47,6 +47,7 @@ DECISIONS: dict[str, Callable[..., Any]] = {
     "models_decision": run.decide,
     "models_image_copies": run.image_copies,
     "models_lock_text": run.lock_text,
+    "models_narrowed": choice.narrowed,
     "models_objections": upkeep.objections,
     "models_publication": run.publication,
     "models_questions": choice.questions,

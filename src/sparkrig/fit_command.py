@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import re
+from itertools import accumulate
 from typing import Annotated
 
 import typer
@@ -51,10 +52,10 @@ def _show(result: Fit) -> None:
         ),
     ]
     scale = BAR_WIDTH / max(node.budget_bytes, node.budget_bytes - node.headroom_bytes)
-    marks = [
-        (mark, style) for mark, style, _, size, _ in rows[:3] for _ in range(max(1, round(size * scale)) if size else 0)
-    ]
-    marks = (marks + [rows[3][:2]] * BAR_WIDTH)[:BAR_WIDTH]
+    marks: list[tuple[str, str]] = []
+    for (mark, style, *_), end in zip(rows[:3], accumulate(row[3] or 0 for row in rows), strict=False):
+        marks += [(mark, style)] * (round(end * scale) - len(marks))
+    marks += [rows[3][:2]] * (BAR_WIDTH - len(marks))
     limit = round(node.budget_bytes * scale)
     out.print(f"{result.model} ({result.architecture}) {_layout(result)}", style="bold")
     out.print(f"Each node has {node.memory_bytes / GIB:.1f} GiB, of which {1 - SHARE:.0%} is left to the system.\n")

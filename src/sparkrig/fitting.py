@@ -7,7 +7,7 @@ from pathlib import Path
 from ansible_collections.sparkrig.cluster.plugins.module_utils import files
 from ansible_collections.sparkrig.cluster.plugins.module_utils.findings import FindingError
 from ansible_collections.sparkrig.cluster.plugins.module_utils.host.system import GIB
-from ansible_collections.sparkrig.cluster.plugins.module_utils.models import folders, hub, ollama_manifests, sources
+from ansible_collections.sparkrig.cluster.plugins.module_utils.models import folders, hub, library, sources
 from ansible_collections.sparkrig.cluster.plugins.module_utils.models.listing import Description
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils.models import fit as arithmetic
 
@@ -74,7 +74,7 @@ def _describe(model: str, revision: str, warnings: list[str]) -> Description:
         return _from_hub(source, revision, warnings)
     if ":" not in model and "/" not in model:
         raise InputError(f"There is no folder {model!r} here. For Hugging Face write owner/name, for Ollama name:tag.")
-    return ollama_manifests.describe_remote(source)
+    return library.listing(source)["description"]
 
 
 def fit(

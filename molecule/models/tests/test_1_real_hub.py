@@ -69,6 +69,36 @@ def test_a_model_that_is_served_is_listed_so_and_not_removed(served, cluster):
     assert faults_of(cluster().remove_models(MODEL)) == {("model_in_use", "spark-a"), ("model_in_use", "spark-b")}
 
 
+def test_a_library_model_is_downloaded_by_one_node_and_ollama_takes_it_from_the_store(cluster, nodes, undo):
+    model, certificate = "localhost:5443/lab/smol:135m", "/usr/local/share/ca-certificates/registry.crt"
+    for host in nodes.values():
+        undo(host, "systemctl stop registry; rm -r /tmp/library")
+        host.check_output(
+            f"openssl req -x509 -newkey rsa:2048 -nodes -keyout /tmp/key -out {certificate} -subj /CN=localhost"
+            f" -addext subjectAltName=DNS:localhost && update-ca-certificates && cp -r {OLLAMA} /tmp/library"
+            " && cd /tmp/library && cp manifests/*/source/smollm2*/* manifest"
+            " && old=$(basename $(ls -S blobs/* | head -1))"
+            " && size=$(stat -c %s blobs/$old) && printf 00 >> blobs/$old && new=$(sha256sum blobs/$old | cut -c-64)"
+            ' && mv blobs/$old blobs/sha256-$new && sed -i "s/${old#sha256-}/$new/; s/$size/$((size + 2))/" manifest'
+            " && systemd-run --unit=registry --collect python3 /opt/standins/ollama_registry.py"
+            f" 5443 {certificate} /tmp/key /tmp/library /tmp/library/manifest"
+        )
+    # The registry that spark-b sees has no weights to give.
+    nodes["spark-b"].check_output("rm $(ls -S /tmp/library/blobs/* | head -1)")
+    declared = cluster(sparkrig_deployments={"chat": {**CHAT, "model": model}})
+
+    result = declared.up(tags=ROLES)
+
+    assert (result.ok, len(result.endpoints)) == (True, 2), result
+    for host in nodes.values():
+        assert host.check_output(f"find {OLLAMA}/blobs -samefile {STORE}/other/*/*/sha256-*")
+        host.check_output("systemctl stop registry")
+    again = declared.up(tags=ROLES)
+    assert (again.changed, {f["name"] for f in again.findings}) == ({"spark-a": 0, "spark-b": 0}, {"model_on_cpu"})
+    assert cluster().up(tags="serving").ok
+    assert cluster().remove_models(model).ok
+
+
 def test_a_gguf_is_one_file_for_the_store_and_ollama_and_goes_from_both(cluster, nodes, hub):
     a, b = nodes.values()
     folder, model = f"{ROOT}/lab/smol-GGUF/{'a' * 40}", "hf://lab/smol-GGUF:F16"

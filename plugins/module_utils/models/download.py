@@ -1,4 +1,4 @@
-"""Downloads from the Hub with huggingface_hub, which lives in an environment of its own."""
+"""Downloads weights. Those on the Hub come through huggingface_hub, which lives in an environment of its own."""
 
 import os
 import shutil
@@ -12,7 +12,7 @@ from .. import files
 from ..command import run
 from ..findings import Finding, FindingError, finding
 from ..job_progress import Progress
-from . import proofs, store
+from . import library, proofs, sources, store
 from .hub import Hub
 from .store import Item
 
@@ -51,7 +51,7 @@ def enter_environment(node: str, version: str, progress: Progress) -> None:
     os.execv(python, [python, "-I", *sys.argv])
 
 
-def _fetch(hub: Hub, download: Download) -> None:
+def _fetch_from_hub(hub: Hub, download: Download) -> None:
     from huggingface_hub import constants, file_download, hf_hub_download
 
     item, partial = download["item"], store.partial_of(download["item"])
@@ -78,14 +78,17 @@ def _download(hub: Hub, download: Download) -> None:
         return
     # What was left from before may itself be damaged.
     for _ in range(2 if partial.exists() else 1):
-        _fetch(hub, download)
+        if sources.kind_of(download["source"]) == "hub":
+            _fetch_from_hub(hub, download)
+        else:
+            library.fetch(download["source"], item)
         if proofs.digest_of(partial, len(item["digest"]), afresh=True) == item["digest"]:
             with os.fdopen(store.open_partial(item), "rb") as stream:
                 store.give_name(item, stream.fileno())
             return
         proofs.forget(partial)
         partial.unlink()
-    raise OSError("what arrived does not have the hash that the Hub lists")
+    raise OSError("what arrived does not have the hash that was listed")
 
 
 def download_all(node: str, hub: Hub, downloads: Sequence[Download], progress: Progress) -> list[Finding]:

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
 from ..findings import Finding, FindingError
-from . import folders, images, ollama_manifests, sources
+from . import folders, images, library, sources
 from .hub import Hub
-from .listing import Description, Listing
+from .listing import Listing
 from .places import Places
 
 
@@ -21,7 +21,6 @@ class Question(TypedDict):
 class Answer(TypedDict, total=False):
     listing: Listing
     owners: Listing
-    description: Description
     digest: str
     refusal: Finding
 
@@ -35,7 +34,7 @@ def _answer(node: str, places: Places, hub: Hub, question: Question) -> Answer:
     source, kind, answer = question["source"], sources.kind_of(question["source"]), Answer()
     try:
         if kind == "library":
-            answer["description"] = ollama_manifests.describe_remote(source)
+            answer["listing"] = library.listing(source)
         elif kind == "hub":
             answer["listing"] = hub.listing(source, question["revision"])
             hub.check_access(answer["listing"])

@@ -20,7 +20,8 @@ TRANSFER_UNIT = jobs.unit_of("transfer")
 class Removal(TypedDict):
     # As the user wrote it, which is how Ollama's store knows it.
     name: str
-    source: str
+    # What the name may stand for: owner/name:tag could be on the Hub or in Ollama's library.
+    sources: list[str]
     # The start of a commit; empty for every revision.
     revision: str
 
@@ -64,11 +65,20 @@ def _remove_stored(folder: Path, model: Listing) -> None:
     store.entry_path(folder, model).unlink(missing_ok=True)
 
 
-def _in_ollama(folder: Path, removal: Removal) -> tuple[list[Manifest], list[str]]:
+def _in_ollama(places: Places, removal: Removal) -> tuple[list[Manifest], list[str]]:
     """Its manifests, with the names that deployments gave it, and the deployments that are still installed."""
-    every = ollama_manifests.read_all(folder)
-    prefix = ollama_sources.name_prefix(removal["name"]) + ":"
-    own = [one for one in every if one.name.startswith(prefix) or one.name == removal["name"]]
+    every = ollama_manifests.read_all(places.ollama_store)
+    prefixes = tuple(ollama_sources.name_prefix(name) + ":" for name in (removal["name"], *removal["sources"]))
+    stored = (entry["listing"] for entry in store.entries(places.store))
+    # However a deployment spelt its name, a GGUF is the same file in both stores.
+    shared = {f"sha256:{f['digest']}" for one in stored if one["source"] in removal["sources"] for f in one["files"]}
+    own = [
+        one
+        for one in every
+        if one.name.startswith(prefixes)
+        or one.name == removal["name"]
+        or (one.weights and one.weights.keys() <= shared)
+    ]
     own = [one for one in own if one.name.startswith(ollama_sources.NAMESPACE) and not removal["revision"]]
     aliases = [one for one in every if "/" not in one.name and any(one.weights == source.weights for source in own)]
     installed = {f"{name.lower()}:latest": name for name in engine_unit.installed_deployments()}
@@ -88,9 +98,9 @@ def remove(node: str, places: Places, removals: list[Removal], *, check: bool) -
     for removal in removals:
         stored = [entry["listing"] for entry in store.entries(places.store)]
         models = [
-            m for m in stored if m["source"] == removal["source"] and m["revision"].startswith(removal["revision"])
+            m for m in stored if m["source"] in removal["sources"] and m["revision"].startswith(removal["revision"])
         ]
-        manifests, users = _in_ollama(places.ollama_store, removal)
+        manifests, users = _in_ollama(places, removal)
         users += [user for model in models for user in _users(sources.folder_of(model["source"], model["revision"]))]
         if models and units.read(TRANSFER_UNIT)[TRANSFER_UNIT]["active"]:
             users.append(f"a transfer ({TRANSFER_UNIT})")

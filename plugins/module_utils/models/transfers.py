@@ -19,7 +19,8 @@ def _gather(work: Work, secrets: Secrets, progress: Progress) -> Result:
 
 
 def _download(work: Work, secrets: Secrets, progress: Progress) -> Result:
-    download.enter_environment(work["node"], work["client_version"], progress)
+    if work["needs_client"]:
+        download.enter_environment(work["node"], work["client_version"], progress)
     store.enter(Places.of(**work["places"]).store, work["entry"])
     hub = Hub(work["endpoint"], secrets.token)
     return {"changed": True, "findings": download.download_all(work["node"], hub, work["downloads"], progress)}

@@ -97,7 +97,7 @@ class Model:
 
     def _fetch(self, stored: str) -> None:
         if not self.files:
-            ollama_sources.pull(self.api, self.source, stored)
+            ollama_sources.pull(self.api, self.source, stored, self.store)
             return
         is_owners = self.files == Path(self.source)
         ollama_sources.import_files(self.api, self.files, stored, self.store, share=not is_owners)

@@ -27,13 +27,21 @@ def on_hub(model: str) -> str:
     return "" if ":" in model and "://" not in model else sources.on_hub(model)
 
 
+def source_of(model: str) -> str:
+    """As the model store names it. Empty if Ollama cannot take it."""
+    return sources.read(model) if model.startswith("/") else on_hub(model) or sources.in_library(model)
+
+
+def _in_store(model: str, revision: str = "") -> Path | None:
+    location = locations().get(sources.key_of(source_of(model), revision))
+    return Path(location["folder"]) if location else None
+
+
 def files_of(model: str, revision: str) -> Path | None:
     """Where it lies on this node: at its own path, or else in the model store. None if Ollama is to pull it."""
-    own = Path(model) if model.startswith("/") else None
-    if own and own.exists():
-        return own
-    location = locations().get(sources.key_of(sources.read(model) if own else on_hub(model), revision))
-    return Path(location["folder"]) if location else own
+    if model.startswith("/"):
+        return Path(model) if Path(model).exists() else _in_store(model) or Path(model)
+    return _in_store(model, revision) if on_hub(model) else None
 
 
 def _parts_of(path: Path) -> list[Path]:
@@ -71,12 +79,6 @@ def name_prefix(source: str) -> str:
     return f"{NAMESPACE}{readable}-{hashlib.sha256(source.encode(errors='replace')).hexdigest()[:6]}"
 
 
-def pull(api: Api, source: str, name: str) -> None:
-    api.follow("/api/pull", {"model": source})
-    api.call("POST", "/api/copy", {"source": source, "destination": name})
-    api.call("DELETE", "/api/delete", {"model": source})
-
-
 def _upload(api: Api, file: Path) -> str:
     with file.open("rb") as stream:
         digest = f"sha256:{hashlib.file_digest(stream, 'sha256').hexdigest()}"
@@ -92,9 +94,19 @@ def _share(file: Path, store: Path) -> str:
     """Gives Ollama a verified file of the model store as a hard link. Returns its digest, or nothing if that fails."""
     if (digest := proofs.known(file)) and file.stat().st_mode & stat.S_IROTH:
         with suppress(OSError), proofs.kept(file):
-            os.link(file.resolve(), store / "blobs" / f"sha256-{digest}")
+            if not (blob := store / "blobs" / f"sha256-{digest}").exists():
+                os.link(file.resolve(), blob)
             return f"sha256:{digest}"
     return ""
+
+
+def pull(api: Api, source: str, name: str, store: Path) -> None:
+    """Ollama skips the blobs that it has, so it is first given those of the model store."""
+    for file in folder.glob("sha256-*") if (folder := _in_store(source)) else ():
+        _ = _share(file, store) or _upload(api, file)
+    api.follow("/api/pull", {"model": source})
+    api.call("POST", "/api/copy", {"source": source, "destination": name})
+    api.call("DELETE", "/api/delete", {"model": source})
 
 
 def import_files(api: Api, source: Path, name: str, store: Path, *, share: bool = False) -> None:

@@ -53,7 +53,7 @@ class Engine(Protocol):
         """Its model, as the model store names it."""
 
     def needs_store(self, deployment: Deployment, facts: NodeFacts) -> bool:
-        """Whether the model must be brought to this node. If not, the engine gets it by itself."""
+        """Whether the model must be brought to this node, or is there already as the engine wants it."""
 
     def objections(self, declared: Mapping[str, Any]) -> dict[str, BadValueError]:
         """Why it cannot honour a declaration, by key."""

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...module_utils.models import sources
 from ...module_utils.node_facts import NodeFacts
 from ...module_utils.serving import ollama_sources
 from ...module_utils.serving.ollama import DEFAULT_CONTEXT
@@ -25,10 +24,6 @@ ALTERNATIVES = {
 }
 
 
-def _source(model: str) -> str:
-    return sources.read(model) if model.startswith("/") else ollama_sources.on_hub(model) or sources.in_library(model)
-
-
 def _library_name(model: str) -> str:
     return model.lower().removeprefix("registry.ollama.ai/").removeprefix("library/").removesuffix(":latest")
 
@@ -39,10 +34,10 @@ class Ollama:
     overhead_bytes = fit.GGUF_OVERHEAD
 
     def source(self, deployment: Deployment) -> str:
-        return _source(deployment["model"])
+        return ollama_sources.source_of(deployment["model"])
 
     def needs_store(self, deployment: Deployment, facts: NodeFacts) -> bool:
-        return bool(ollama_sources.on_hub(deployment["model"])) or deployment["model"] in facts["missing_models"]
+        return not deployment["model"].startswith("/") or deployment["model"] in facts["missing_models"]
 
     def objections(self, declared: Mapping[str, Any]) -> dict[str, BadValueError]:
         found = {
@@ -52,7 +47,7 @@ class Ollama:
         }
         if declared.get("layout") == "split":
             found["layout"] = BadValueError("Ollama cannot split a model across nodes", "replicas")
-        if not _source(model := declared.get("model", "/")):
+        if not ollama_sources.source_of(model := declared.get("model", "/")):
             found["model"] = BadValueError(
                 repr(model), "name:tag, owner/name on Hugging Face, or an absolute path on a node"
             )

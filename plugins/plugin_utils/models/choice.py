@@ -33,6 +33,16 @@ def _holdings(want: Want, surveys: Surveys) -> dict[str, Holding]:
     return {node: surveys[node]["models"][want["key"]] for node in sorted(surveys)}
 
 
+def narrowed(request: Request, surveys: Surveys) -> Request:
+    """Where Ollama has pulled a model already, the store does not need it."""
+
+    def narrow(want: Want) -> Want:
+        lacking = [node for node in want["nodes"] if not surveys[node]["models"][want["key"]]["in_ollama"]]
+        return {**want, "nodes": lacking} if sources.kind_of(want["source"]) == "library" else want
+
+    return {**request, "models": list(map(narrow, request["models"]))}
+
+
 def _owners(want: Want, surveys: Surveys) -> dict[str, Listing]:
     """Whole copies of the owner's, those on the model's own nodes first."""
     held = sorted(_holdings(want, surveys).items(), key=lambda entry: entry[0] not in want["nodes"])
@@ -42,6 +52,9 @@ def _owners(want: Want, surveys: Surveys) -> dict[str, Listing]:
 def _remembered(want: Want, surveys: Surveys) -> str:
     """The revision that is settled already, if one is."""
     holdings = _holdings(want, surveys).values()
+    if sources.kind_of(want["source"]) == "library":
+        # Ollama will pull whatever the tag stands for now.
+        return ""
     if sources.kind_of(want["source"]) == "path" and any(one["owners"] or one["problem"] for one in holdings):
         return next((own["revision"] for own in _owners(want, surveys).values()), "")
     if sources.COMMIT.fullmatch(want["revision"]):
@@ -92,7 +105,7 @@ def _question(want: Want, surveys: Surveys, verify: bool) -> Question | None:
         "" if want["update"] else next((node for node, own in owners.items() if revision in ("", own["revision"])), "")
     )
     is_open = {
-        "library": not _local_description(want, surveys),
+        "library": bool(want["nodes"]),
         "path": bool(want["nodes"] and holder and not known),
         "hub": verify or not (known and whole_on(want, known, surveys)),
     }
@@ -146,6 +159,13 @@ def _why_not(want: Want, surveys: Surveys, answers: list[Answer]) -> Finding:
     return refusal_of(answers) or finding("model_path_missing", "", want["source"], "it is on at least one node")
 
 
+def _is_left_to_ollama(want: Want, answers: list[Answer]) -> bool:
+    """It can log in, so it may pull what cannot be looked up. The library's own models are all public."""
+    is_absent = any(answer["refusal"]["name"] == "model_not_found" for answer in answers if "refusal" in answer)
+    is_typo = is_absent and want["source"].startswith(f"{sources.LIBRARY}/library/")
+    return sources.kind_of(want["source"]) == "library" and not is_typo
+
+
 def _choose_model(want: Want, surveys: Surveys, answers: list[Answer], choice: Choice) -> None:
     key = want["key"]
     listing = _known(want, surveys) or next((one["listing"] for one in answers if "listing" in one), None)
@@ -154,23 +174,14 @@ def _choose_model(want: Want, surveys: Surveys, answers: list[Answer], choice: C
         choice["findings"].append(
             finding("model_unconfirmed", "", f"{key} at {listing['revision']}; {why}", "the Hub's list of its files")
         )
-    described = [
-        listing and listing["description"],
-        _local_description(want, surveys),
-        *(one.get("description") for one in answers),
-    ]
-    if description := next(filter(None, described), None):
+    if description := listing["description"] if listing else _local_description(want, surveys):
         choice["descriptions"][key] = description
-    if not want["nodes"]:
-        damaged = [
-            _defects(n, own)
-            for n, held in _holdings(want, surveys).items()
-            if (own := held["owners"]) and own["defects"] and not held["in_ollama"]
-        ]
-        choice["findings"] += damaged
+    if not want["nodes"] or (not listing and _is_left_to_ollama(want, answers)):
+        for node, held in _holdings(want, surveys).items():
+            if (own := held["owners"]) and own["defects"] and not held["in_ollama"]:
+                choice["findings"].append(_defects(node, own))
         if not description:
-            why_not = _why_not(want, surveys, answers)
-            choice["undescribed"][key] = why_not["measured"]
+            choice["undescribed"][key] = _why_not(want, surveys, answers)["measured"]
     elif not listing:
         choice["findings"].append(_why_not(want, surveys, answers))
     elif listing["defects"]:

@@ -48,7 +48,7 @@ class _Planner:
         able = [
             n
             for n, one in answers.items()
-            if "listing" in one and "refusal" not in one and sources.kind_of(want["source"]) == "hub"
+            if "listing" in one and "refusal" not in one and sources.kind_of(want["source"]) != "path"
         ]
         # The node that has begun goes on.
         preferred = sorted(
@@ -58,6 +58,7 @@ class _Planner:
             work = {
                 "job": "download",
                 "node": node,
+                "needs_client": sources.kind_of(want["source"]) == "hub",
                 "endpoint": self._request["endpoint"],
                 "places": self._request["places"],
             }
@@ -87,8 +88,10 @@ class _Planner:
         self._download(want, listing)
         for node in targets_of(self._request, want):
             self._copy_to(node, listing)
-            is_converted = want["ollama_names"] and not listing["description"]["gguf"]
-            if is_converted and not self._surveys[node]["models"][want["key"]]["in_ollama"]:
+            disks, holding = self._surveys[node]["disks"], self._surveys[node]["models"][want["key"]]
+            # Ollama converts safetensors, and shares a GGUF only within one file system.
+            is_shared = listing["description"]["gguf"] and disks["ollama"]["device"] == disks["store"]["device"]
+            if want["ollama_names"] and not is_shared and not holding["in_ollama"]:
                 self.needs[node]["ollama"] += listing["description"]["weights_bytes"]
 
 

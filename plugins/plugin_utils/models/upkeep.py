@@ -76,15 +76,12 @@ def removals(plan: Plan, named: Any, extra: Any) -> Removals:
     pins = plan["lock_file"]["pins"]["models"]
     for name in names:
         name, _, commit = (name, "", "") if name.startswith("/") else name.partition("@")
-        source = sources.read(name)
-        result["removals"].append(Removal(name=name, source=source, revision=commit))
-        users = {
-            f"deployment {one}"
-            for known in (source, sources.in_library(name))
-            for one in _deployments_of(plan, known, "", commit)
-        }
+        meanings = sorted({sources.read(name), ollama_sources.source_of(name)} - {""})
+        result["removals"].append(Removal(name=name, sources=meanings, revision=commit))
+        users = {f"deployment {one}" for known in meanings for one in _deployments_of(plan, known, "", commit)}
         if any(
-            one == source and pins.get(sources.key_of(one, asked), commit).startswith(commit) for one, asked, _ in kept
+            one in meanings and pins.get(sources.key_of(one, asked), commit).startswith(commit)
+            for one, asked, _ in kept
         ):
             users.add("models_extra")
         if users:
@@ -116,7 +113,7 @@ def lock_text(asked: Removals, plan: Plan, in_play: Sequence[str]) -> str:
 
     def is_gone(key: str, commit: str) -> bool:
         return any(
-            key.partition("@")[0] == one["source"] and commit.startswith(one["revision"]) for one in asked["removals"]
+            key.partition("@")[0] in one["sources"] and commit.startswith(one["revision"]) for one in asked["removals"]
         )
 
     models: Mapping[str, str] = lock.pins["models"]

@@ -30,7 +30,7 @@
   vars:
     __sparkrig_packages: "{{ ['python3-venv'] | sparkrig.cluster.missing_packages(ansible_facts['spark']) }}"
   when:
-    - inventory_hostname in __models_transfers.fetches | selectattr('job', 'eq', 'download') | map(attribute='node')
+    - inventory_hostname in __models_transfers.fetches | selectattr('job', 'eq', 'download') | selectattr('needs_client') | map(attribute='node')
     - __sparkrig_packages | length > 0
 
 # Before the download, so that one that is interrupted goes on with the same revision.

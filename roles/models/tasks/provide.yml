@@ -21,6 +21,11 @@
       delegate_facts: true
       run_once: true
 
+- name: Leave out what Ollama has pulled already
+  ansible.builtin.set_fact:
+    __models_request: "{{ __models_request | sparkrig.cluster.models_narrowed(__models_surveys) }}"
+  run_once: true
+
 - name: Ask the Hub and the registries
   sparkrig.cluster.model_store:
     state: looked_up

@@ -187,7 +187,7 @@ def test_removal_waits_for_a_reader_and_spares_the_owners_copy(
     program("systemctl", "true")
     snapshot = make_cache(tmp_path / "home/me/.cache/huggingface", original, listing, shared=False)
     gather()
-    asked = [{"name": "lab/small", "source": "lab/small", "revision": ""}]
+    asked = [{"name": "lab/small", "sources": ["lab/small"], "revision": ""}]
 
     with shards(model_node, listing)[0].open() as shard, subprocess.Popen(["sleep", "60"], stdin=shard) as reader:
         refused = removal.remove("a", model_node, asked, check=False)

@@ -229,3 +229,16 @@ def test_a_declared_model_is_not_removed_but_a_revision_that_it_has_left_is():
         [f"{MODEL}: deployment chat"],
     ) * 2 + ([],)
     assert refused("lab/other", ["lab/other"]) == ["lab/other: models_extra"]
+
+
+def test_a_library_model_goes_only_to_nodes_whose_ollama_lacks_it_and_a_typo_is_told_first():
+    r = Run({"chat": {"engine": "ollama", "model": "gpt-oss:20b"}})
+    (holding,) = r.surveys["a"]["models"].values()
+    holding["in_ollama"] = listing()["description"]
+    r.request = choice.narrowed(r.request, r.surveys)
+
+    assert r.request["models"][0]["nodes"] == ["b"]
+    assert (r.decide(a=OFFLINE)["findings"], r.decide(a=OFFLINE)["outstanding"]) == ([], [])
+    assert names(r.decide(a={"refusal": finding("model_not_found", "a", "404", "")})["findings"]) == [
+        ("model_not_found", "a")
+    ]
