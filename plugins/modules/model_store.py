@@ -41,7 +41,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.findings import FindingError, finding
-from ..module_utils.models import catalogue, lookup, publishing, removal, secrets, survey
+from ..module_utils.models import catalogue, lookup, publishing, removal, secrets, store, survey
 from ..module_utils.models.hub import Hub
 from ..module_utils.models.places import Places
 from ..module_utils.reporting import REPORTING_ARGUMENTS, run_and_report
@@ -59,6 +59,7 @@ ARGUMENTS = {
 
 def _step(node: str, params: Mapping[str, Any], check: bool) -> Mapping[str, Any]:
     places, models, images = Places.of(**params["places"]), params["models"], params["images"]
+    store.require_own(places.store)
     if params["state"] == "read":
         return {"ansible_facts": {"spark_models": survey.read(node, places, models, images)}}
     if params["state"] == "looked_up":

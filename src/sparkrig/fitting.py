@@ -66,7 +66,8 @@ def _describe(model: str, revision: str, warnings: list[str]) -> Description:
     path = Path(os.path.expanduser(model))  # noqa: PTH111 - Path.expanduser raises for an unknown user.
     source = "" if model.startswith(("/", "./", "../", "~")) else sources.read(model)
     if model and os.path.exists(path):  # noqa: PTH110 - Path.exists raises for a name that is too long.
-        listing = folders.read_path(str((path.parent if path.suffix == ".json" else path).absolute()))
+        folder = path.parent if path.suffix in (".json", ".safetensors") and path.is_file() else path
+        listing = folders.read_path(str(next(iter(folders.snapshots(folder, "")), folder).absolute()))
         return listing["description"]
     if not source:
         raise InputError(f"{model!r} is no folder or file here, and no name such as Qwen/Qwen3-8B or gpt-oss:20b.")

@@ -44,7 +44,7 @@ def test_the_report_has_the_parts_in_words_and_a_bar(fit, tmp_path):
         "It fits.",
     ):
         assert part in report
-    assert f"[{'#' * 10}{'=' * 11}{'+' * 3}{'.' * 36}]" in report
+    assert f"[{'#' * 10}{'=' * 11}{'+' * 2}{'.' * 37}]" in report
     assert (small.exit_code, "a shorter context: 22528 tokens" in small.stdout) == (1, True)
 
 
@@ -93,3 +93,14 @@ def test_a_damaged_folder_is_named(fit, tmp_path, name, text, said):
     run = fit(tmp_path / "m")
 
     assert (run.exit_code, said in run.stderr) == (2, True), run.stderr
+
+
+def test_a_cache_folder_a_file_in_it_and_mistrals_own_form_are_understood(fit, tmp_path):
+    (tmp_path / "models--a--b/snapshots").mkdir(parents=True)
+    folder = known.write_folder(tmp_path / "models--a--b/snapshots" / ("1" * 40), {}, 10**9)
+    (folder / "config.json").unlink()
+    sizes = {"dim": 5120, "n_layers": 40, "head_dim": 128, "n_heads": 32, "n_kv_heads": 8}
+    (folder / "params.json").write_text(json.dumps(sizes))
+
+    for path in (tmp_path / "models--a--b", folder / "params.json"):
+        assert json.loads(fit(path, "--json").stdout)["kv_bytes_per_token"] == 163_840

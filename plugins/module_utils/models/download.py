@@ -57,7 +57,7 @@ def _fetch_from_hub(hub: Hub, download: Download) -> None:
     item, partial = download["item"], store.partial_of(download["item"])
     if item["size"] > constants.MAX_HTTP_DOWNLOAD_SIZE:
         # The Hub offers such files through Xet only, which cannot resume.
-        scratch = partial.with_suffix(".xet")
+        scratch = store.scratch_of(item)
         shutil.rmtree(scratch, ignore_errors=True)
         repository, path = download["source"].partition(":")[0], download["path"]
         settings = {"revision": download["revision"], "endpoint": hub.endpoint, "token": hub.token or False}

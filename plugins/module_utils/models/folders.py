@@ -14,6 +14,7 @@ from . import listing, proofs, sources
 from .listing import File, Listing
 
 MOST_FILES = 20000
+_LONGEST_HEADER = 10**8
 _DIGEST = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _LFS_POINTER = re.compile(rb"version https://git-lfs\S+\noid \S+\nsize (\d+)")
 
@@ -26,25 +27,26 @@ def walk(folder: Path, depth: int, skipped: Iterable[str] = ()) -> Iterator[Path
         yield from (Path(parent, name) for name in sorted(names))
 
 
-def _whole_size(path: Path) -> int:
-    """What a shard's own header says that it should measure, and 0 if it does not say."""
+def _whole_size(path: Path) -> int | None:
+    """What a shard's own header says that it should measure. None if it lacks the header that it should have."""
     with path.open("rb") as stream:
         start = stream.read(200)
         if pointer := _LFS_POINTER.match(start):
             return int(pointer[1])
-        length = int.from_bytes(start[:8], "little")
-        if path.suffix != ".safetensors" or start[8:9] != b"{" or length > 10**8:
+        if path.suffix != ".safetensors":
             return 0
+        length = int.from_bytes(start[:8], "little")
         stream.seek(8)
         try:
-            tensors = (tensor for name, tensor in json.loads(stream.read(length)).items() if name != "__metadata__")
+            header = json.loads(stream.read(min(length, _LONGEST_HEADER)))
+            tensors = (tensor for name, tensor in header.items() if name != "__metadata__")
             return 8 + length + max((int(tensor["data_offsets"][1]) for tensor in tensors), default=0)
-        except (ValueError, LookupError, TypeError):
-            return 8 + length
+        except (ValueError, LookupError, TypeError, AttributeError):
+            return None
 
 
-def _read(source: str, revision: str, folder: Path, paths: list[Path], quantisation: str = "") -> Listing:
-    offered, short = [], set()
+def _read(source: str, revision: str, folder: Path, paths: list[Path]) -> Listing:
+    offered, damage = [], {}
     for path in paths:
         if path.is_file() and (path.stat().st_size or path.suffix != ".safetensors"):
             name, size = str(path.relative_to(folder)), path.stat().st_size
@@ -52,10 +54,10 @@ def _read(source: str, revision: str, folder: Path, paths: list[Path], quantisat
             # In a cache, a file links to a blob that is named after its hash.
             blob = path.readlink().name if revision and path.is_symlink() else ""
             digest = blob if _DIGEST.fullmatch(blob) else proofs.known(path)
-            offered.append(File(path=name, size=max(size, whole), digest=digest))
-            short |= {name} if whole > size else set()
-    model = listing.build(source, revision, offered, lambda name: (folder / name).open("rb"), quantisation)
-    model["defects"] += [f"{file['path']} is cut short" for file in model["files"] if file["path"] in short]
+            offered.append(File(path=name, size=max(size, whole or 0), digest=digest))
+            if whole is None or whole > size:
+                damage[name] = "has no safetensors header" if whole is None else "is cut short"
+    model = listing.build(source, revision, offered, lambda name: (folder / name).open("rb"), damage)
     model["defects"] += [f"{path.name} is a link that leads nowhere" for path in paths if not path.exists()]
     return model
 
@@ -98,7 +100,7 @@ def cached_repositories(places: Iterable[Path], pattern: str = "models--*") -> l
     return sorted({path for place in places for cache in (place, place / "hub") for path in cache.glob(pattern)})
 
 
-def _snapshots(repository: Path, revision: str) -> list[Path]:
+def snapshots(repository: Path, revision: str) -> list[Path]:
     # A ref may end in a newline, and a download by commit leaves none.
     commit = files.read_value(repository / "refs" / (revision or "main")) or revision
     every = [path for path in repository.glob("snapshots/*/") if sources.COMMIT.fullmatch(path.name)]
@@ -109,9 +111,9 @@ def _snapshots(repository: Path, revision: str) -> list[Path]:
 def read_cached(source: str, revision: str, places: Iterable[Path], *, hashed: bool = False) -> Listing | None:
     """A whole copy of a Hub model. With no revision any will do, main first."""
     for repository in cached_repositories(places, sources.cache_name(source)):
-        for snapshot in _snapshots(repository, revision):
+        for snapshot in snapshots(repository, revision):
             try:
-                model = _read(source, snapshot.name, snapshot, list(walk(snapshot, 3)), source.partition(":")[2])
+                model = _read(source, snapshot.name, snapshot, list(walk(snapshot, 3)))
                 if not model["defects"]:
                     return _with_digests(model, snapshot) if hashed else model
             except (FindingError, OSError):

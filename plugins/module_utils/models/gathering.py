@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import stat
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -29,9 +30,14 @@ class Gathered(TypedDict):
 
 
 def _matches(path: Path, item: Item, afresh: bool) -> bool:
+    """Raises if it cannot tell: a file that cannot be read just now may be the only good copy."""
+    is_alike = path.is_file() and path.stat().st_size == item["size"]
+    return is_alike and proofs.digest_of(path, len(item["digest"]), afresh=afresh) == item["digest"]
+
+
+def _will_do(path: Path, item: Item, afresh: bool) -> bool:
     try:
-        is_alike = path.is_file() and path.stat().st_size == item["size"]
-        return is_alike and proofs.digest_of(path, len(item["digest"]), afresh=afresh) == item["digest"]
+        return _matches(path, item, afresh)
     except OSError:
         return False
 
@@ -107,13 +113,16 @@ def gather(
 
     def search(item: Item) -> None:
         candidates = (path.resolve() for name in _names(item) for path in by_name[name])
-        if original := next((path for path in candidates if _matches(path, item, afresh)), None):
+        if original := next((path for path in candidates if _will_do(path, item, afresh)), None):
             if item["target"] in own:
                 _link(original, Path(item["target"]))
                 store.partial_of(item).unlink(missing_ok=True)
                 linked.append(Path(item["target"]))
             result["holds"][item["target"]] = str(original)
         else:
+            if item["target"] in own:
+                # It cannot be resumed, and would count against the disk.
+                shutil.rmtree(store.scratch_of(item), ignore_errors=True)
             result["partial_bytes"][item["target"]] = store.bytes_present(item)
         progress.add(item["size"])
 

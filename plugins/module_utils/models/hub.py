@@ -84,7 +84,7 @@ class Hub:
         return commit, files
 
     def listing(self, source: str, revision: str = "") -> Listing:
-        repository, _, quantisation = source.partition(":")
+        repository = source.partition(":")[0]
         try:
             commit, files = self._tree(
                 source, f"{self.endpoint.rstrip('/')}/api/models/{repository}", revision or "main"
@@ -95,7 +95,7 @@ class Hub:
         def open_file(path: str) -> Any:
             return self._get(source, self.url_of(source, commit, path))
 
-        return listing.build(source, commit, files, open_file, quantisation)
+        return listing.build(source, commit, files, open_file, {})
 
     def check_access(self, model: Listing) -> None:
         """Weights come from another host than the rest, which a proxy may not let through."""

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import http.client
 import json
+import re
 import subprocess
 import tempfile
 from collections.abc import Mapping
@@ -57,6 +58,12 @@ def _short(repository: str) -> str:
     return repository.removeprefix("docker.io/").removeprefix("library/")
 
 
+def _listed_size(name: str) -> int:
+    """In the containerd store, inspecting an image gives only its compressed size."""
+    size = re.match(r"([\d.]+)([kMGT])B", run("docker", "images", "--format={{.Size}}", "--", name, timeout=120).stdout)
+    return int(float(size[1]) * 1000 ** " kMGT".index(size[2])) if size else 0
+
+
 def inspect(name: str, reference: str = "") -> Image | None:
     outcome = run("docker", "image", "inspect", "--", name, timeout=120)
     if not outcome.ok:
@@ -70,13 +77,14 @@ def inspect(name: str, reference: str = "") -> Image | None:
     return Image(
         content=content,
         digest=known_as.get(_short(repository_of(reference or name)), ""),
-        size=inspected["Size"],
+        size=max(inspected["Size"], _listed_size(name)),
         ours=own_name(content) in (inspected.get("RepoTags") or []),
     )
 
 
 def data_folder() -> str:
-    return run("docker", "info", "--format={{.DockerRootDir}}").stdout.strip() or "/var/lib/docker"
+    folder, _, driver = run("docker", "info", "--format={{.DockerRootDir}}\n{{.DriverStatus}}").stdout.partition("\n")
+    return "/var/lib/containerd" if "io.containerd.snapshotter" in driver else folder or "/var/lib/docker"
 
 
 def _daemon(reference: str, logins: Logins, timeout: float) -> Api:
@@ -139,10 +147,13 @@ def receive(peer: Peer, reference: str, content: str, progress: Progress) -> Non
                     loading.stdin.write(block)
                     progress.add(len(block))
             said.seek(0)
-            cause = last_lines(said.read())
+            output = said.read()
+            # With the containerd store, Docker says that it could not unpack an image, and exits with 0.
+            cause = last_lines(output) or "no reply" if loading.returncode or "Error unpacking" in output else ""
         except (OSError, http.client.HTTPException) as error:
             cause = str(error)
     arrived = inspect(own_name(content))
-    if not arrived or arrived["content"] != content:
-        measured = f"{reference} from {peer.name}: {'it arrived with other content' if arrived else cause}"
+    if cause or not arrived or arrived["content"] != content:
+        run("docker", "rmi", own_name(content), timeout=300)
+        measured = f"{reference} from {peer.name}: {cause or 'what arrived is not that image'}"
         raise FindingError(finding("copy_failed", "", measured, "the same image"))

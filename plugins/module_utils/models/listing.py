@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from typing import IO, Any, TypedDict
 
 from ..findings import FindingError, finding
-from . import formats, gguf
+from . import formats, gguf, sources
 from .formats import FormatError
 
 Opener = Callable[[str], AbstractContextManager[IO[bytes]]]
@@ -40,7 +40,7 @@ def _read_json(open_file: Opener, path: str) -> dict[str, Any]:
         try:
             # Configs may say Infinity, which Ansible's JSON cannot carry.
             content = json.load(stream, parse_constant=lambda _: None)
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             raise FormatError(f"{path} is not JSON: {error}") from None
     if not isinstance(content, dict):
         raise FormatError(f"{path} holds no JSON object")
@@ -51,16 +51,19 @@ def _from_index(open_file: Opener, path: str) -> tuple[list[str], int]:
     index = _read_json(open_file, path)
     try:
         shards = sorted(set(map(str, index.get("weight_map", {}).values())))
-        return shards, int((index.get("metadata") or {}).get("total_size") or 0)
-    except (AttributeError, TypeError, ValueError):
+        return shards, max(0, int((index.get("metadata") or {}).get("total_size") or 0))
+    except (AttributeError, TypeError, ValueError, OverflowError):
         raise FormatError(f"{path} is no index of shards") from None
 
 
-def _build(source: str, revision: str, offered: Mapping[str, File], open_file: Opener, quantisation: str) -> Listing:
+def _build(
+    source: str, revision: str, offered: Mapping[str, File], open_file: Opener, damage: Mapping[str, str]
+) -> Listing:
     description = Description(weights_bytes=0, config={}, gguf={})
+    quantisation = source.partition(":")[2] if sources.kind_of(source) == "hub" else ""
     index = "" if quantisation else formats.index_of(offered)
     named, total = _from_index(open_file, index) if index else ([], 0)
-    unindexed = [] if quantisation else formats.tensor_files(offered)
+    unindexed = [] if quantisation else formats.tensor_files(offered, usual_names_only=bool(index))
     # Some conversions keep the index of the model that they were made from.
     weights = named if any(path in offered for path in named) or not unindexed else unindexed
     if weights or total:
@@ -68,9 +71,14 @@ def _build(source: str, revision: str, offered: Mapping[str, File], open_file: O
         if not config:
             raise FormatError("it has no config.json")
         description["config"] = {k: v for k, v in _read_json(open_file, config).items() if k != "quantization_config"}
-        rest = formats.companions(offered, weights)
+        if config == "params.json":
+            # Mistral's own form names no family.
+            description["config"].setdefault("model_type", "mistral")
+        rest = formats.companions({path: file["size"] for path, file in offered.items()}, weights)
     else:
-        weights, rest = formats.gguf_files(offered, quantisation), []
+        # A file that is named alone may have any name, as Ollama's blobs do.
+        is_alone = len(offered) == 1 and source.endswith("/" + next(iter(offered)))
+        weights, rest = list(offered) if is_alone else formats.gguf_files(offered, quantisation), []
         if not weights:
             raise FormatError("it has no weights: no safetensors, index of them, pytorch_model.bin or GGUF")
         with open_file(weights[0]) as stream:
@@ -81,14 +89,16 @@ def _build(source: str, revision: str, offered: Mapping[str, File], open_file: O
         defects = [f"{absent} of its shards are missing"]
     if defects and not total:
         raise FormatError(f"the size of its weights is not known: {defects[0]}")
-    description["weights_bytes"] = total if defects else sum(file["size"] for file in present)
+    defects += [f"{path} {damage[path]}" for path in (*weights, *rest) if path in damage]
+    description["weights_bytes"] = max(total if defects else 0, sum(file["size"] for file in present))
     files = sorted(present + [offered[path] for path in rest], key=lambda file: file["path"])
     return Listing(source=source, revision=revision, files=files, description=description, defects=defects)
 
 
-def build(source: str, revision: str, offered: list[File], open_file: Opener, quantisation: str = "") -> Listing:
+def build(source: str, revision: str, offered: list[File], open_file: Opener, damage: Mapping[str, str]) -> Listing:
+    """`damage` says what is wrong with files that are there."""
     by_path = {file["path"]: file for file in offered if not formats.is_hidden(file["path"])}
     try:
-        return _build(source, revision, by_path, open_file, quantisation)
+        return _build(source, revision, by_path, open_file, damage)
     except FormatError as error:
         raise FindingError(finding("model_unreadable", "", f"{source}: {error}", "one whole model")) from None

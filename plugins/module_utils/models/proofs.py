@@ -66,15 +66,19 @@ def digest_of(path: Path, length: int = SHA256, *, afresh: bool = False) -> str:
 
 
 @contextmanager
-def kept(path: Path) -> Iterator[None]:
-    """Around making or removing a hard link, which moves the ctime."""
+def kept(path: Path, touched_by: int | None = None) -> Iterator[None]:
+    """Around making or removing a hard link, which moves the ctime. A file of that user's may get a new mtime too."""
     digests = [digest for length in (SHA256, GIT_SHA1) if (digest := known(path, length))]
     before = path.stat()
-    yield
-    with suppress(FileNotFoundError):
-        after = path.stat()
-        for digest in digests if (after.st_ino, after.st_mtime_ns) == (before.st_ino, before.st_mtime_ns) else ():
-            note(after, digest)
+    try:
+        yield
+    finally:
+        with suppress(FileNotFoundError):
+            after = path.stat()
+            is_same = (after.st_ino, after.st_size) == (before.st_ino, before.st_size)
+            is_unwritten = after.st_mtime_ns == before.st_mtime_ns or after.st_uid == touched_by
+            for digest in digests if is_same and is_unwritten and _times(after) != _times(before) else ():
+                note(after, digest)
 
 
 def forget(path: Path) -> None:

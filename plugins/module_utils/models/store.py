@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from .. import files, records
+from ..findings import FindingError, finding
 from . import proofs, sources
 from .listing import Listing
 
@@ -52,11 +53,26 @@ def partial_of(item: Item) -> Path:
     return target.with_name(f".{target.name}.partial")
 
 
+def scratch_of(item: Item) -> Path:
+    """A folder for a download that cannot go straight to the partial file."""
+    return partial_of(item).with_suffix(".xet")
+
+
 def bytes_present(item: Item) -> int:
-    for path in (partial_of(item), Path(item["target"])):
+    for path in (partial_of(item), Path(item["target"]), *scratch_of(item).glob("**/*.incomplete")):
         with suppress(OSError):
             return min(path.stat().st_size, item["size"])
     return 0
+
+
+def require_own(store: Path) -> None:
+    """In a cache that huggingface_hub keeps, sparkrig would move the owner's refs and remove their snapshots."""
+    if theirs := next(
+        (path for pattern in ("hub/models--*/blobs", "models--*/blobs") for path in store.glob(pattern)), None
+    ):
+        measured = f"models_store: it holds a Hugging Face cache that others write to ({theirs})"
+        cure = "Give models_store a folder of its own, and list that cache in models_search_paths."
+        raise FindingError(finding("bad_setting", "", measured, "a folder for sparkrig alone", cure=cure))
 
 
 def open_partial(item: Item) -> int:

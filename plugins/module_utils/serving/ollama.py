@@ -46,7 +46,8 @@ class Model:
 
     def ensure(self, check: bool) -> Served:
         try:
-            return self._ensure(check)
+            with ollama_sources.keeping_proofs(self.source, self.revision, self.store):
+                return self._ensure(check)
         except (ApiError, ollama_sources.SourceError, OSError) as error:
             expected = f"{self.source} is available to Ollama"
             raise FindingError(finding("model_unavailable", self.node, f"{self.name}: {error}", expected)) from error

@@ -7,7 +7,8 @@ import hashlib
 import os
 import re
 import stat
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from .. import files
@@ -91,13 +92,32 @@ def _upload(api: Api, file: Path) -> str:
 
 
 def _share(file: Path, store: Path) -> str:
-    """Gives Ollama a verified file of the model store as a hard link. Returns its digest, or nothing if that fails."""
-    if (digest := proofs.known(file)) and file.stat().st_mode & stat.S_IROTH:
-        with suppress(OSError), proofs.kept(file):
-            if not (blob := store / "blobs" / f"sha256-{digest}").exists():
-                os.link(file.resolve(), blob)
-            return f"sha256:{digest}"
-    return ""
+    """Gives Ollama a verified file of the model store as a hard link. Returns its digest, or nothing if it cannot.
+
+    Ollama sets the times of a GGUF, which takes owning it. So one that is also the owner's file is not shared.
+    """
+    status, blobs, digest = file.lstat(), (store / "blobs").stat(), proofs.known(file)
+    is_gguf = file.suffix == ".gguf" or file.name.startswith("sha256-")
+    is_ours = stat.S_ISREG(status.st_mode) and (status.st_nlink == 1 or status.st_uid == blobs.st_uid)
+    if not digest or not status.st_mode & stat.S_IROTH or (is_gguf and not is_ours):
+        return ""
+    try:
+        os.link(file.resolve(), store / "blobs" / f"sha256-{digest}")
+    except OSError as error:
+        return f"sha256:{digest}" if isinstance(error, FileExistsError) else ""
+    if is_gguf:
+        os.chown(file, blobs.st_uid, blobs.st_gid)
+    return f"sha256:{digest}"
+
+
+@contextmanager
+def keeping_proofs(model: str, revision: str, store: Path) -> Iterator[None]:
+    """Linking and importing move the times of the model store's files, and leave their content."""
+    with ExitStack() as stack:
+        for file in folder.rglob("*") if (folder := _in_store(model, revision)) else ():
+            if file.is_file():
+                stack.enter_context(proofs.kept(file, touched_by=store.stat().st_uid if store.exists() else None))
+        yield
 
 
 def pull(api: Api, source: str, name: str, store: Path) -> None:
@@ -121,7 +141,6 @@ def import_files(api: Api, source: Path, name: str, store: Path, *, share: bool 
     finally:
         # Safetensors are converted, and the uploaded copy would stay in the store for ever.
         in_use = "".join(files.read_text(path) for path in (store / "manifests").rglob("*"))
-        for file, digest in digests.items():
+        for digest in digests.values():
             if digest not in in_use:
-                with proofs.kept(file):
-                    (store / "blobs" / digest.replace(":", "-")).unlink(missing_ok=True)
+                (store / "blobs" / digest.replace(":", "-")).unlink(missing_ok=True)

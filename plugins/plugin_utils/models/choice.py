@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TypedDict
 
 from ...module_utils.findings import Finding, finding
-from ...module_utils.models import sources
+from ...module_utils.models import formats, sources
 from ...module_utils.models.listing import Description, Listing
 from ...module_utils.models.lookup import Answer, Answers, Question
 from ...module_utils.models.survey import Holding, Survey
@@ -166,6 +166,20 @@ def _is_left_to_ollama(want: Want, answers: list[Answer]) -> bool:
     return sources.kind_of(want["source"]) == "library" and not is_typo
 
 
+def _ollamas_objection(listing: Listing) -> Finding | None:
+    paths = [file["path"] for file in listing["files"]]
+    ggufs = [path for path in paths if path.endswith(".gguf") and "mmproj" not in path and "/" not in path]
+    is_importable = len(ggufs) == 1 or formats.tensor_files(paths, usual_names_only=True)
+    if is_importable or sources.kind_of(listing["source"]) != "hub":
+        return None
+    cure = "Choose another repository or quantisation, or the same model in Ollama's library."
+    weights = "a GGUF in shards or in a subfolder" if listing["description"]["gguf"] else "other weights"
+    measured = f"{listing['source']}: {weights}"
+    return finding(
+        "model_unsuitable", "", measured, "what Ollama imports: one GGUF file, or model*.safetensors", cure=cure
+    )
+
+
 def _choose_model(want: Want, surveys: Surveys, answers: list[Answer], choice: Choice) -> None:
     key = want["key"]
     listing = _known(want, surveys) or next((one["listing"] for one in answers if "listing" in one), None)
@@ -186,6 +200,8 @@ def _choose_model(want: Want, surveys: Surveys, answers: list[Answer], choice: C
         choice["findings"].append(_why_not(want, surveys, answers))
     elif listing["defects"]:
         choice["findings"].append(_defects("", listing))
+    elif want["ollama_names"] and (objection := _ollamas_objection(listing)):
+        choice["findings"].append(objection)
     else:
         choice["listings"][key] = listing
 

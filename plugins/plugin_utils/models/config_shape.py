@@ -16,8 +16,12 @@ _KIND_BY_NAME = {
     **dict.fromkeys(("linear_attention", "mamba", "M"), RECURRENT),
     **dict.fromkeys(("mlp", "moe", "conv", "-", "E"), NONE),
 }
-_HIDDEN = ("hidden_size", "n_embd", "n_embed", "dim")
-_HEADS = ("num_attention_heads", "n_head", "n_heads")
+_USUAL_NAMES = {
+    **dict.fromkeys(("n_embd", "n_embed", "dim"), "hidden_size"),
+    **dict.fromkeys(("n_head", "n_heads"), "num_attention_heads"),
+    **dict.fromkeys(("n_layer", "n_layers", "num_layers"), "num_hidden_layers"),
+    **dict.fromkeys(("num_kv_heads", "n_kv_heads"), "num_key_value_heads"),
+}
 _EXPERTS_USED = (
     "num_experts_per_tok",
     "num_experts_per_token",
@@ -26,7 +30,6 @@ _EXPERTS_USED = (
     "moe_topk",
     "moe_k",
 )
-_LAYERS = ("num_hidden_layers", "n_layer", "n_layers", "num_layers")
 
 
 def _language_model(config: Config) -> tuple[str, Config]:
@@ -35,8 +38,9 @@ def _language_model(config: Config) -> tuple[str, Config]:
     while nest := next((name for name in _NESTS if isinstance(config.get(name), dict)), None):
         config = config[nest]
         family = config.get("model_type") or family
-    family = str(family or "").removesuffix("_text")
-    return family, families.DEFAULTS.get(family, {}) | dict(config)
+    family = str(family or "").removesuffix("_model").removesuffix("_text")
+    named = {_USUAL_NAMES.get(name, name): value for name, value in config.items()}
+    return family, families.DEFAULTS.get(family, {}) | named
 
 
 def _window(config: Config) -> int:
@@ -65,7 +69,7 @@ def _kinds(family: str, config: Config) -> list[str]:
         if strange := {str(name) for name in named} - _KIND_BY_NAME.keys():
             raise UnknownError(f"it has layers of the kind {', '.join(sorted(strange))}")
         return [_KIND_BY_NAME[name] for name in named]
-    places = range(layer_count(config, *_LAYERS))
+    places = range(layer_count(config, "num_hidden_layers"))
     if (attending := _attending(family, config, len(places))) is not None:
         return [FULL if place in attending else RECURRENT for place in places]
     if config.get("full_attn_idxs"):
@@ -78,7 +82,7 @@ def _kinds(family: str, config: Config) -> list[str]:
 
 def _kv_heads(config: Config) -> int:
     is_single = config.get("multi_query") and not config.get("new_decoder_architecture")
-    return 1 if is_single else number(config, "num_key_value_heads", "num_kv_heads", "n_kv_heads", *_HEADS)
+    return 1 if is_single else number(config, "num_key_value_heads", "num_attention_heads")
 
 
 def _attention(config: Config, kind: str) -> Layer:
@@ -86,8 +90,8 @@ def _attention(config: Config, kind: str) -> Layer:
         # The indexer's keys are in 8 bits, with a scale of 4 bytes for every 128.
         index = number(config, "index_head_dim", default=0) * 33 // 32
         return Layer(kv_heads=1, head_values=rank + number(config, "qk_rope_head_dim"), index_bytes=index)
-    size = number(config, "head_dim", "attention_head_dim", default=0) or number(config, *_HIDDEN) // number(
-        config, *_HEADS
+    size = number(config, "head_dim", "attention_head_dim", default=0) or number(config, "hidden_size") // number(
+        config, "num_attention_heads"
     )
     heads = _kv_heads(config)
     if kind == FULL and "global_head_dim" in config:
@@ -105,7 +109,7 @@ def _state(config: Config) -> int:
         names = ("linear_key_head_dim", "linear_num_key_heads", "linear_conv_kernel_dim")
         return state_bytes(inner, *(number(config, name) for name in names))
     by_heads = number(config, "mamba_num_heads", default=0) * number(config, "mamba_head_dim", default=0)
-    expanded = number(config, "mamba_expand", "expand", default=2) * number(config, *_HIDDEN)
+    expanded = number(config, "mamba_expand", "expand", default=2) * number(config, "hidden_size")
     return state_bytes(
         number(config, "mamba_d_ssm", default=by_heads or expanded),
         number(config, "mamba_d_state", "ssm_state_size", "state_size"),
@@ -116,7 +120,7 @@ def _state(config: Config) -> int:
 
 def _layers(family: str, config: Config) -> tuple[Layer, ...]:
     if family in families.ENCODERS:
-        return (Layer(),) * layer_count(config, *_LAYERS)
+        return (Layer(),) * layer_count(config, "num_hidden_layers")
     if family not in families.PLAIN and family not in families.DEFAULTS:
         raise UnknownError("sparkrig does not know how it keeps its cache")
     kinds = _kinds(family, config)
@@ -125,7 +129,7 @@ def _layers(family: str, config: Config) -> tuple[Layer, ...]:
     common = {name: value for name, value in config.items() if not (overrides and name == "global_head_dim")}
 
     def layer(place: int, kind: str) -> Layer:
-        if kind == NONE or place >= own:
+        if kind == NONE or place >= own or place in (config.get("cross_attention_layers") or ()):
             return Layer()
         if kind == RECURRENT:
             return Layer(state_bytes=_state(config))
@@ -137,7 +141,9 @@ def _layers(family: str, config: Config) -> tuple[Layer, ...]:
 
 
 def _max_context(config: Config) -> int:
-    longest = number(config, "max_position_embeddings", "n_positions", "model_max_length", default=0)
+    given = (config.get(name) for name in ("max_position_embeddings", "n_positions", "model_max_length"))
+    # Some write a huge number for no limit.
+    longest = next((int(value) for value in given if isinstance(value, int | float) and 0 < value < 2**31), 0)
     rope = config.get("rope_scaling") or config.get("rope_parameters") or {}
     if "yarn" in (rope.get("rope_type"), rope.get("type")):
         return max(longest, int(rope.get("original_max_position_embeddings", longest) * rope.get("factor", 1)))
@@ -156,15 +162,15 @@ def read(config: Config, weights_bytes: int) -> Shape:
         layers = _layers(family, text)
         share = active_share(
             layers=len(layers),
-            hidden=number(text, *_HIDDEN),
+            hidden=number(text, "hidden_size"),
             vocabulary=number(text, "vocab_size", default=0),
             experts=number(text, "num_local_experts", "num_experts", "n_routed_experts", "moe_num_experts", default=0),
             used=_largest(text, *_EXPERTS_USED),
             expert_width=_largest(text, "moe_intermediate_size", "intermediate_size"),
         )
-        heads = number(text, *_HEADS, "num_heads", default=1)
+        heads = number(text, "num_attention_heads", "num_heads", default=1)
         return replace(shape, layers=layers, heads=heads, max_context=_max_context(text), active_share=share)
     except UnknownError as error:
         return replace(shape, unknown=str(error))
-    except (TypeError, ValueError, LookupError, AttributeError) as error:
+    except (TypeError, ValueError, LookupError, AttributeError, OverflowError) as error:
         return replace(shape, unknown=f"its config.json is not in the usual form ({error})")

@@ -32,7 +32,10 @@ def _layer(family: str, common: Settings, place: int) -> Layer:
     }
     heads = number(settings, "attention.head_count", default=0)
     kv_heads = settings.get("attention.head_count_kv", heads)
-    if not kv_heads or (place + 1) % number(settings, "full_attention_interval", default=1):
+    is_delta = family.startswith(("qwen3next", "qwen35")) and not isinstance(
+        common.get("attention.head_count_kv"), list
+    )
+    if not kv_heads or (place + 1) % number(settings, "full_attention_interval", default=4 if is_delta else 1):
         # In Nemotron-H, a layer with a feed-forward part has nothing else.
         is_stateless = family.startswith("nemotron_h") and settings.get("feed_forward_length")
         return Layer(state_bytes=0 if is_stateless else _state(settings))

@@ -89,8 +89,12 @@ class _Planner:
         for node in targets_of(self._request, want):
             self._copy_to(node, listing)
             disks, holding = self._surveys[node]["disks"], self._surveys[node]["models"][want["key"]]
-            # Ollama converts safetensors, and shares a GGUF only within one file system.
-            is_shared = listing["description"]["gguf"] and disks["ollama"]["device"] == disks["store"]["device"]
+            # Ollama converts safetensors, and shares a GGUF only within one file system, and if it is not the owner's.
+            holds = self._holds[node]
+            is_ours = all(holds.get(i["target"]) == i["target"] for i in items_of(self._request, listing))
+            is_shared = (
+                listing["description"]["gguf"] and is_ours and disks["ollama"]["device"] == disks["store"]["device"]
+            )
             if want["ollama_names"] and not is_shared and not holding["in_ollama"]:
                 self.needs[node]["ollama"] += listing["description"]["weights_bytes"]
 

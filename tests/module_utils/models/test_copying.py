@@ -1,5 +1,6 @@
 import hashlib
 import http.client
+import io
 import os
 import random
 import socket
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from ansible_collections.sparkrig.cluster.plugins.module_utils.findings import FindingError
 from ansible_collections.sparkrig.cluster.plugins.module_utils.models import copying, images, offer, proofs, store
 from ansible_collections.sparkrig.cluster.plugins.module_utils.waiting import wait_until
 
@@ -118,3 +120,15 @@ def test_an_image_has_the_same_content_in_both_of_dockers_stores():
     others = [classic | {"RootFS": {"Layers": ["sha256:2"]}}, classic | {"Config": {"Env": ["A=2"]}}]
 
     assert images.content_of(classic) == images.content_of(containerd) not in map(images.content_of, others)
+
+
+def test_an_image_that_docker_could_not_unpack_is_a_fault_and_is_removed(tmp_path, progress, program, monkeypatch):
+    script = f'load) cat > /dev/null; echo "Error unpacking image: no space";; rmi) touch {tmp_path}/removed;;'
+    program("docker", f"case $1 in {script} esac")
+    monkeypatch.setattr(images, "inspect", lambda _: {"content": "c"})
+    monkeypatch.setattr(copying.Peer, "get", lambda *_: io.BytesIO(b"layers"))
+
+    with pytest.raises(FindingError, match="no space"):
+        images.receive(copying.Peer("a", RAILS, 1, ""), "lab/engine", "c", progress)
+
+    assert (tmp_path / "removed").exists()

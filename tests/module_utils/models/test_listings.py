@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+import model_configs as known
 from ansible_collections.sparkrig.cluster.plugins.module_utils.findings import FindingError
 from ansible_collections.sparkrig.cluster.plugins.module_utils.models import folders, formats, sources
 from ansible_collections.sparkrig.cluster.plugins.module_utils.models.hub import Hub
@@ -47,11 +48,22 @@ def test_the_hubs_listing_spans_pages_and_skips_duplicate_formats(hub):
 
 
 def test_parts_are_kept_and_other_forms_of_the_same_weights_are_not():
-    kept = ["1_Pooling/config.json", "2_Dense/pytorch_model.bin", "config.json", "modeling.py", "mtp.safetensors"]
-    others = ["consolidated.safetensors", "metal/model.bin", "onnx/config.json", "pytorch_model.bin.index.json"]
-    paths = [*SHARDS, *kept, *others, "tf_model.h5", "x-Q4_K_M.gguf", "figure.png", "model.fp16.safetensors"]
+    kept = ["1_Pooling/config.json", "2_Dense/pytorch_model.bin", "config.json", "mtp.safetensors", "spk_dict.pt"]
+    small = ["onnx/config.json", "pytorch_model.bin.index.json", "figure.png", "checkpoint-500/optimizer.pt"]
+    large = ["consolidated.safetensors", "metal/model.bin", "tf_model.h5", "x-Q4_K_M.gguf", "model.fp16.safetensors"]
+    large += ["fp8/model.safetensors", "ggml-model-q4_0.bin", "openvino_model.bin"]
+    sizes = dict.fromkeys([*SHARDS, *large], 10**9) | dict.fromkeys([*kept, *small], 10**6)
 
-    assert (formats.tensor_files(paths), formats.companions(paths, SHARDS)) == (SHARDS, kept)
+    assert (formats.tensor_files(sizes), formats.companions(sizes, SHARDS)) == (SHARDS, kept)
+
+
+def test_a_stray_file_does_not_stand_in_for_the_shards_of_an_index(tmp_path, model_node):
+    folder = known.write_folder(tmp_path / "70B", known.LLAMA_70B, 141 * 10**9)
+    fake_model.write_shard(folder / "mtp.safetensors", 100, "")
+
+    listing = folders.read_path(str(folder))
+
+    assert (listing["description"]["weights_bytes"], len(listing["defects"])) == (141 * 10**9, 1)
 
 
 def test_one_quantisation_is_taken_from_a_gguf_repository():
@@ -60,6 +72,8 @@ def test_one_quantisation_is_taken_from_a_gguf_repository():
 
     assert formats.gguf_files(paths, "") == ["x-Q4_K_M.gguf", "mmproj-F16.gguf"]
     assert formats.gguf_files(paths, "bf16") == [*split, "mmproj-F16.gguf"]
+    assert formats.gguf_files([*split, "BF16/x-BF16.gguf"], "") == ["BF16/x-BF16.gguf"]
+    assert formats.gguf_files(paths, "Q4_K_XL")[0] == "x-UD-Q4_K_XL.gguf"
     with pytest.raises(formats.FormatError, match="it has BF16, Q4_K_M, Q8_0, UD-Q4_K_XL"):
         formats.gguf_files(paths, "Q5")
 
@@ -97,6 +111,7 @@ def test_the_token_opens_a_gated_model_and_is_not_sent_on_to_another_site(hub):
     ("damage", "defect"),
     [
         (lambda shard: os.truncate(shard, 500), "is cut short"),
+        (lambda shard: os.truncate(shard, 20), "has no safetensors header"),
         (lambda shard: os.truncate(shard, 0), "is missing"),
         (lambda shard: shard.unlink(), "is missing"),
         (lambda shard: (shard.unlink(), shard.symlink_to("../blobs/gone")), "is missing"),

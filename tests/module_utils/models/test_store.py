@@ -1,5 +1,6 @@
 """Getting files into the store: from the owner's folders and from the Hub. And getting them out again."""
 
+import errno
 import os
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 import huggingface_hub
 import pytest
 
+from ansible_collections.sparkrig.cluster.plugins.module_utils.findings import FindingError
 from ansible_collections.sparkrig.cluster.plugins.module_utils.models import (
     catalogue,
     download,
@@ -201,3 +203,23 @@ def test_removal_waits_for_a_reader_and_spares_the_owners_copy(
     assert removal.remove("a", model_node, asked, check=False)["findings"] == []
     assert [(m["path"], m["whole"]) for m in catalogue.read("a", model_node)] == [(str(snapshot), True)]
     assert [path for path in model_node.store.rglob("*") if path.is_file()] == []
+
+
+def test_a_file_that_cannot_be_checked_is_not_taken_for_a_damaged_one(model_node, listing, fetch, gather, monkeypatch):
+    def fail(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    fetch()
+    monkeypatch.setattr(proofs, "note", fail)
+
+    with pytest.raises(OSError, match="No space"):
+        gather(afresh=True)
+
+    assert store.is_whole(model_node.store, listing)
+
+
+def test_the_owners_cache_is_refused_as_the_store(model_node, original, listing):
+    make_cache(model_node.store, original, listing, shared=False)
+
+    with pytest.raises(FindingError, match="models_search_paths"):
+        store.require_own(model_node.store)

@@ -18,13 +18,13 @@ VARIABLES = ("store", "extra", "search_paths", "update", "verify", "memory_share
 
 
 def listing(revision=OLD, gib=8, config=known.QWEN3_8B):
-    files = [{"path": f"{n}.safetensors", "size": gib * GIB // 2, "digest": str(n) * 64} for n in (1, 2)]
+    files = [{"path": f"model-{n}-of-2.safetensors", "size": gib * GIB // 2, "digest": str(n) * 64} for n in (1, 2)]
     description = {"weights_bytes": gib * GIB, "config": config, "gguf": {}}
     return {"source": MODEL, "revision": revision, "files": files, "description": description, "defects": []}
 
 
 def target(number):
-    return f"/var/lib/sparkrig/models/hub/models--lab--model/snapshots/{OLD}/{number}.safetensors"
+    return f"/var/lib/sparkrig/models/hub/models--lab--model/snapshots/{OLD}/model-{number}-of-2.safetensors"
 
 
 class Run:
@@ -242,3 +242,9 @@ def test_a_library_model_goes_only_to_nodes_whose_ollama_lacks_it_and_a_typo_is_
     assert names(r.decide(a={"refusal": finding("model_not_found", "a", "404", "")})["findings"]) == [
         ("model_not_found", "a")
     ]
+
+
+def test_a_gguf_in_shards_is_refused_for_ollama_before_its_download():
+    split = listing() | {"files": [{"path": f"x-0000{n}-of-00002.gguf", "size": 1, "digest": ""} for n in (1, 2)]}
+
+    assert names(Run().decide(a={"listing": split})["findings"]) == [("model_unsuitable", "")]

@@ -55,6 +55,8 @@ MAMBA = {"mamba_d_state": 16, "mamba_expand": 2}
         ({"model_type": "nemotron_h", "hybrid_override_pattern": "M-M*-ME*M-M-", "ssm_state_size": 128}, 2),
         ({"model_type": "granitemoehybrid", "layer_types": ["mamba"] * 11 + ["attention"], **MAMBA}, 1),
         ({"model_type": "falcon", "multi_query": True}, 6),
+        ({"model_type": "mllama_text_model", "cross_attention_layers": [3, 8]}, 10),
+        ({"model_type": "qwen3_omni_moe_text", "max_position_embeddings": 10**30}, 12),
         ({"model_type": "bert"}, 0),
     ],
 )
@@ -150,7 +152,7 @@ LATENT = {"attention.key_length_mla": 192, "attention.kv_lora_rank": 512, "rope.
     [
         ("qwen3", {"block_count": 36, "attention.head_count_kv": 8}, 147_456),
         ("gpt-oss", {"block_count": 24, "attention.head_count_kv": 4, "attention.sliding_window": 128}, 24_576),
-        ("qwen35moe", {"block_count": 40, "full_attention_interval": 4, **WIDE, **SSM}, 20_480),
+        ("qwen35moe", {"block_count": 40, **WIDE, **SSM}, 20_480),
         ("granitehybrid", {"block_count": 4, "attention.head_count_kv": [0, 0, 4, 0], **SSM}, 2048),
         ("deepseek2", {"block_count": 61, **LATENT}, 70_272),
         ("bert", {"block_count": 6}, 0),
