@@ -317,7 +317,9 @@ KINDS: dict[str, Kind] = {
         "Run again; it goes on where it stopped. `journalctl -u` has its log.",
     ),
     "image_unavailable": _blocker(
-        "An image cannot be had", "Check its name and tag, the way to its registry, and models_registry_logins."
+        "An image cannot be had",
+        "Check its name and tag, the way to its registry, and models_registry_logins."
+        " If the pinned digest is gone, name the image in models_update.",
     ),
     "image_tag_differs": _warning(
         "A tag of yours stands for another image than the pinned one, and is left as it is",

@@ -94,7 +94,8 @@ def test_a_library_model_is_downloaded_by_one_node_and_ollama_takes_it_from_the_
         assert host.check_output(f"find {OLLAMA}/blobs -samefile {STORE}/other/*/*/sha256-*")
         host.check_output("systemctl stop registry")
     again = declared.up(tags=ROLES)
-    assert (again.changed, {f["name"] for f in again.findings}) == ({"spark-a": 0, "spark-b": 0}, {"model_on_cpu"})
+    assert again.changed == {"spark-a": 0, "spark-b": 0}
+    assert {found["name"] for found in again.findings} == {"model_on_cpu", "link_unverified"}
     assert cluster().up(tags="serving").ok
     assert cluster().remove_models(model).ok
 

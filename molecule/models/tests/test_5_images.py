@@ -95,10 +95,11 @@ def test_one_tag_on_two_images_is_told_and_the_owners_image_stays(cluster, nodes
     result = cluster(models_images=["built:here"]).up(tags="models")
 
     (found,) = result.findings
-    assert (result.ok, found["name"], found["node"]) == (True, "image_tag_differs", "spark-b")
+    # An image with a digest is preferred, and the newer store gives one to every image.
+    assert (result.ok, found["name"], found["node"]) == (True, "image_tag_differs", "spark-a")
     assert (versions(nodes, "built:here"), versions(nodes, found["measured"].split()[-1])) == (
         list(nodes),
-        ["spark-a"] * 2,
+        ["spark-b"] * 2,
     )
 
 

@@ -1,18 +1,12 @@
-"""Copies files from a peer's offer.
-
-Each file comes in ranges that are spread over all rails, and is hashed in order while later ranges arrive.
-"""
+"""Copies files from a peer's offer, several at once, and hashes each as it arrives."""
 
 import http.client
 import os
-import queue
-from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from ..findings import Finding, finding
 from ..job_progress import Progress
@@ -20,8 +14,10 @@ from . import proofs, store
 from .offer import Route
 from .store import Item
 
-RANGE_BYTES = 4 * 2**20
-RANGES_AHEAD = 4
+FILES_AT_ONCE = 8
+RANGE_BYTES = 16 * 2**20
+# Small enough to stay in the core's cache from the socket, through the hash, to the file.
+BLOCK_BYTES = 256 * 2**10
 SILENCE_SECONDS = 60
 
 
@@ -47,101 +43,61 @@ class Peer:
         return response
 
 
-class _Copier:
-    def __init__(self, peer: Peer, files_at_once: int) -> None:
-        self._peer = peer
-        per_rail = -(-files_at_once * 2 // len(peer.routes))
-        # Taken from the front and put back at the end, so the rails take turns.
-        self._idle: queue.SimpleQueue[http.client.HTTPConnection] = queue.SimpleQueue()
-        for route in list(peer.routes) * per_rail:
-            self._idle.put(peer.connection(route))
-        self._fetchers = ThreadPoolExecutor(self._idle.qsize())
+def _blocks(peer: Peer, item: Item, start: int, first_rail: int) -> Iterator[memoryview]:
+    """The file from `start` on. Its ranges take the rails in turn, and each block lasts until the next is read."""
+    buffer = memoryview(bytearray(BLOCK_BYTES))
+    with ExitStack() as stack:
+        rails = [stack.enter_context(closing(peer.connection(route))) for route in peer.routes]
+        for turn, offset in enumerate(range(start, item["size"], RANGE_BYTES), first_rail):
+            rail, left = rails[turn % len(rails)], min(RANGE_BYTES, item["size"] - offset)
+            try:
+                response = peer.get(rail, f"/files/{item['digest']}", Range=f"bytes={offset}-{offset + left - 1}")
+                while left:
+                    if not (count := response.readinto(buffer[:left])):
+                        raise OSError("the answer ended early")
+                    left -= count
+                    yield buffer[:count]
+            except (OSError, http.client.HTTPException) as error:
+                raise OSError(f"{rail.host}:{rail.port}: {error}") from error
 
-    def close(self) -> None:
-        self._fetchers.shutdown()
-        while not self._idle.empty():
-            self._idle.get().close()
 
-    @contextmanager
-    def _connection(self) -> Iterator[http.client.HTTPConnection]:
-        connection = self._idle.get()
-        try:
-            yield connection
-        except (OSError, http.client.HTTPException) as error:
-            connection.close()
-            raise OSError(f"{connection.host}:{connection.port}: {error}") from error
-        finally:
-            self._idle.put(connection)
-
-    def _fetch(self, item: Item, descriptor: int, start: int, buffer: memoryview) -> memoryview:
-        part = buffer[: item["size"] - start]
-        with self._connection() as connection:
-            span = f"bytes={start}-{start + len(part) - 1}"
-            if self._peer.get(connection, f"/files/{item['digest']}", Range=span).readinto(part) != len(part):
-                raise OSError("the answer ended early")
-        written = 0
-        while written < len(part):
-            written += os.pwrite(descriptor, part[written:], start + written)
-        return part
-
-    def _receive(self, item: Item, descriptor: int, start: int, hasher: Any) -> None:
-        buffers = [memoryview(bytearray(min(RANGE_BYTES, item["size"]))) for _ in range(RANGES_AHEAD)]
-        coming: deque[Future[memoryview]] = deque()
-        try:
-            for number, offset in enumerate(range(start, item["size"], RANGE_BYTES)):
-                if len(coming) == RANGES_AHEAD:
-                    hasher.update(coming.popleft().result())
-                coming.append(
-                    self._fetchers.submit(self._fetch, item, descriptor, offset, buffers[number % RANGES_AHEAD])
-                )
-            while coming:
-                hasher.update(coming.popleft().result())
-        finally:
-            # None may write once the file is closed.
-            for future in coming:
-                _ = future.cancel() or future.exception()
-
-    def copy(self, item: Item) -> None:
-        if proofs.is_proven(Path(item["target"]), item["digest"]):
-            return
-        with os.fdopen(store.open_partial(item), "rb", buffering=0) as stream:
-            # Ranges land out of order, so there may be holes near the end of what an earlier copy left.
-            sound = max(0, min(os.fstat(stream.fileno()).st_size, item["size"]) - RANGE_BYTES * RANGES_AHEAD)
-            for start in dict.fromkeys((sound, 0)):
-                os.ftruncate(stream.fileno(), start)
-                hasher = proofs.hasher(len(item["digest"]), item["size"])
-                stream.seek(0)
-                while block := stream.read(RANGE_BYTES):
-                    hasher.update(block)
-                self._receive(item, stream.fileno(), start, hasher)
-                if hasher.hexdigest() == item["digest"]:
-                    store.give_name(item, stream.fileno())
-                    return
-        store.partial_of(item).unlink()
-        raise WrongHashError("what arrived has another hash")
+def _copy(peer: Peer, item: Item, first_rail: int) -> None:
+    if store.matches(Path(item["target"]), item):
+        return
+    with os.fdopen(store.open_partial(item), "r+b") as stream:
+        # What an earlier copy left may itself be damaged.
+        for start in dict.fromkeys((min(os.fstat(stream.fileno()).st_size, item["size"]), 0)):
+            stream.truncate(start)
+            stream.seek(0)
+            hasher = proofs.hasher(len(item["digest"]), item["size"])
+            while kept := stream.read(BLOCK_BYTES):
+                hasher.update(kept)
+            for block in _blocks(peer, item, start, first_rail):
+                hasher.update(block)
+                stream.write(block)
+            stream.flush()
+            if hasher.hexdigest() == item["digest"]:
+                store.give_name(item, stream.fileno())
+                return
+    store.partial_of(item).unlink()
+    raise WrongHashError("what arrived has another hash")
 
 
 def copy_all(node: str, peer: Peer, items: Sequence[Item], progress: Progress) -> list[Finding]:
     total = sum(item["size"] for item in items)
     progress.begin(f"copying from {peer.name}", total, lambda: sum(map(store.bytes_present, items)))
-    # A file's hash takes one core.
-    files_at_once = min(8, max(2, os.cpu_count() or 1))
-    copier = _Copier(peer, files_at_once)
     found: list[Finding] = []
 
-    def attempt(item: Item) -> None:
+    def attempt(item: Item, number: int) -> None:
         try:
             if not found:
-                copier.copy(item)
+                _copy(peer, item, first_rail=number)
         except (OSError, WrongHashError) as error:
             damaged = f"Run `sparkrig models verify`, which finds and replaces a damaged file on {peer.name}."
             cure = damaged if isinstance(error, WrongHashError) else ""
             measured = f"{Path(item['target']).name} from {peer.name}: {error}"
             found.append(finding("copy_failed", node, measured, "the whole file", cure=cure))
 
-    try:
-        with ThreadPoolExecutor(files_at_once) as pool:
-            list(pool.map(attempt, sorted(items, key=lambda item: -item["size"])))
-    finally:
-        copier.close()
+    with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
+        list(pool.map(attempt, sorted(items, key=lambda item: -item["size"]), range(len(items))))
     return found[:1]

@@ -74,7 +74,7 @@ def _fetch_from_hub(hub: Hub, download: Download) -> None:
 
 def _download(hub: Hub, download: Download) -> None:
     item, partial = download["item"], store.partial_of(download["item"])
-    if proofs.is_proven(Path(item["target"]), item["digest"]):
+    if store.matches(Path(item["target"]), item):
         return
     # What was left from before may itself be damaged.
     for _ in range(2 if partial.exists() else 1):

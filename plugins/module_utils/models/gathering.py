@@ -29,15 +29,9 @@ class Gathered(TypedDict):
     findings: list[Finding]
 
 
-def _matches(path: Path, item: Item, afresh: bool) -> bool:
-    """Raises if it cannot tell: a file that cannot be read just now may be the only good copy."""
-    is_alike = path.is_file() and path.stat().st_size == item["size"]
-    return is_alike and proofs.digest_of(path, len(item["digest"]), afresh=afresh) == item["digest"]
-
-
 def _will_do(path: Path, item: Item, afresh: bool) -> bool:
     try:
-        return _matches(path, item, afresh)
+        return store.matches(path, item, afresh)
     except OSError:
         return False
 
@@ -105,7 +99,7 @@ def gather(
         store.enter(places.store, entry)
 
     def check(item: Item) -> None:
-        if _matches(Path(item["target"]), item, afresh):
+        if store.matches(Path(item["target"]), item, afresh):
             result["holds"][item["target"]] = item["target"]
             progress.add(item["size"])
         elif item["target"] in own and os.path.lexists(item["target"]):

@@ -1,6 +1,7 @@
 """The last step on a node: checks that all has arrived, and makes it what engines are given."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from ..findings import FindingError, finding
 from . import images, store
@@ -26,7 +27,7 @@ def _publish_image(node: str, reference: str, content: str) -> bool:
 def publish(node: str, places: Places, entries: Sequence[Entry], contents: Mapping[str, str]) -> bool:
     before = store.locations()
     for entry in entries:
-        if not store.is_whole(places.store, entry["listing"]):
+        if not all(store.matches(Path(i["target"]), i) for i in store.items_of(places.store, entry["listing"])):
             measured = f"a file of {entry['key']} is missing, or changed during the run"
             raise FindingError(finding("copy_failed", node, measured, "every file verified", cure="Run again."))
         store.publish(places.store, entry["key"], entry["listing"])

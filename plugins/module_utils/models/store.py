@@ -48,6 +48,15 @@ def is_whole(store: Path, model: Listing) -> bool:
     return all(proofs.is_proven(Path(item["target"]), item["digest"]) for item in items_of(store, model))
 
 
+def matches(path: Path, item: Item, afresh: bool = False) -> bool:
+    """Hashes a file that has no proof here, such as one that another node put in a shared store.
+
+    Raises if it cannot tell: a file that cannot be read just now may be the only good copy.
+    """
+    is_alike = path.is_file() and path.stat().st_size == item["size"]
+    return is_alike and proofs.digest_of(path, len(item["digest"]), afresh=afresh) == item["digest"]
+
+
 def partial_of(item: Item) -> Path:
     target = Path(item["target"])
     return target.with_name(f".{target.name}.partial")

@@ -22,6 +22,7 @@ RANGE = 1000
 def requests(monkeypatch):
     """The rail and the first byte of each request that the offer answers."""
     monkeypatch.setattr(copying, "RANGE_BYTES", RANGE)
+    monkeypatch.setattr(copying, "BLOCK_BYTES", RANGE // 3)
     seen, send = [], offer._Handler._send_file
 
     def note(handler, path):
@@ -65,6 +66,18 @@ def test_files_of_any_size_arrive_verified(offering, progress, requests):
     assert all(is_right(item) and proofs.is_proven(Path(item["target"]), item["digest"]) for item in items)
 
 
+def test_what_another_node_put_in_a_shared_store_is_verified_and_left(tmp_path, offering, progress, requests):
+    with offering(3 * RANGE, 2 * RANGE) as (peer, (right, wrong)):
+        (target := Path(right["target"])).parent.mkdir(parents=True)
+        target.hardlink_to(tmp_path / "shard0")
+        Path(wrong["target"]).write_bytes(bytes(2 * RANGE))
+
+        assert copying.copy_all("b", peer, [right, wrong], progress) == []
+
+    assert (target.samefile(tmp_path / "shard0"), is_right(wrong), len(requests)) == (True, True, 2)
+    assert proofs.is_proven(target, right["digest"])
+
+
 def test_one_file_takes_all_rails_and_is_not_copied_twice(offering, progress, requests):
     with offering(40 * RANGE) as (peer, items):
         copying.copy_all("b", peer, items, progress)
@@ -73,11 +86,11 @@ def test_one_file_takes_all_rails_and_is_not_copied_twice(offering, progress, re
     assert ({rail for rail, _ in requests}, len(requests)) == ({"127.0.0.2", "127.0.0.4"}, 40)
 
 
-@pytest.mark.parametrize(("hole", "first"), [(18 * RANGE, 16 * RANGE), (RANGE, 0)])
-def test_a_killed_copy_resumes_unless_what_it_left_is_damaged(tmp_path, offering, progress, requests, hole, first):
+@pytest.mark.parametrize(("damage", "first"), [(b"", 20 * RANGE), (bytes(9), 0)])
+def test_a_killed_copy_resumes_unless_what_it_left_is_damaged(tmp_path, offering, progress, requests, damage, first):
     with offering(30 * RANGE) as (peer, items):
         os.write(partial := store.open_partial(items[0]), (tmp_path / "shard0").read_bytes()[: 20 * RANGE])
-        os.pwrite(partial, bytes(RANGE), hole)
+        os.pwrite(partial, damage, RANGE)
         os.close(partial)
 
         assert copying.copy_all("b", peer, items, progress) == []
