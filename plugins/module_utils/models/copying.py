@@ -2,9 +2,10 @@
 
 import http.client
 import os
+import socket
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,6 +19,10 @@ FILES_AT_ONCE = 8
 RANGE_BYTES = 16 * 2**20
 # Small enough to stay in the core's cache from the socket, through the hash, to the file.
 BLOCK_BYTES = 256 * 2**10
+# What the kernel takes in for a file while it is hashed and written.
+BUFFER_BYTES = 4 * 2**20
+# As SO_RCVBUF, but root is not held to net.core.rmem_max. Python has no name for it.
+SO_RCVBUFFORCE = 33
 SILENCE_SECONDS = 60
 
 
@@ -52,6 +57,8 @@ def _blocks(peer: Peer, item: Item, start: int, first_rail: int) -> Iterator[mem
             rail, left = rails[turn % len(rails)], min(RANGE_BYTES, item["size"] - offset)
             try:
                 response = peer.get(rail, f"/files/{item['digest']}", Range=f"bytes={offset}-{offset + left - 1}")
+                with suppress(OSError):
+                    rail.sock.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, BUFFER_BYTES)
                 while left:
                     if not (count := response.readinto(buffer[:left])):
                         raise OSError("the answer ended early")
@@ -68,6 +75,7 @@ def _copy(peer: Peer, item: Item, first_rail: int) -> None:
         # What an earlier copy left may itself be damaged.
         for start in dict.fromkeys((min(os.fstat(stream.fileno()).st_size, item["size"]), 0)):
             stream.truncate(start)
+            store.reserve(item, stream.fileno())
             stream.seek(0)
             hasher = proofs.hasher(len(item["digest"]), item["size"])
             while kept := stream.read(BLOCK_BYTES):

@@ -23,7 +23,7 @@ _NO_MODELS = ("datasets", "xet", "modules")
 class Gathered(TypedDict):
     # For each file of the store that this node can supply, where it lies.
     holds: dict[str, str]
-    # What an interrupted transfer left of the others.
+    # The disk that an interrupted transfer has taken for the others.
     partial_bytes: dict[str, int]
     changed: bool
     findings: list[Finding]
@@ -117,7 +117,7 @@ def gather(
             if item["target"] in own:
                 # It cannot be resumed, and would count against the disk.
                 shutil.rmtree(store.scratch_of(item), ignore_errors=True)
-            result["partial_bytes"][item["target"]] = store.bytes_present(item)
+            result["partial_bytes"][item["target"]] = store.disk_taken(item)
         progress.add(item["size"])
 
     linked: list[Path] = []

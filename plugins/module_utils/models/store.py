@@ -1,5 +1,6 @@
 """The model store. Each revision is a folder of plain files, and a file gets its name only once it is verified."""
 
+import ctypes
 import hashlib
 import json
 import os
@@ -14,6 +15,7 @@ from . import proofs, sources
 from .listing import Listing
 
 RECORD = "models"
+FALLOC_FL_KEEP_SIZE = 1
 
 
 class Item(TypedDict):
@@ -74,6 +76,12 @@ def bytes_present(item: Item) -> int:
     return 0
 
 
+def disk_taken(item: Item) -> int:
+    """By what has arrived, and what is reserved for the rest."""
+    reserved = partial_of(item).stat().st_blocks * 512 if partial_of(item).exists() else 0
+    return max(bytes_present(item), min(reserved, item["size"]))
+
+
 def require_own(store: Path) -> None:
     """In a cache that huggingface_hub keeps, sparkrig would move the owner's refs and remove their snapshots."""
     if theirs := next(
@@ -89,6 +97,14 @@ def open_partial(item: Item) -> int:
     descriptor = os.open(partial_of(item), os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW)
     os.fchmod(descriptor, 0o644)
     return descriptor
+
+
+def reserve(item: Item, descriptor: int) -> None:
+    """Where the file system can. It writes faster then, and files that grow side by side do not interleave.
+
+    os.posix_fallocate would change the file's size, which says how much has arrived.
+    """
+    ctypes.CDLL(None).fallocate(descriptor, FALLOC_FL_KEEP_SIZE, ctypes.c_int64(0), ctypes.c_int64(item["size"]))
 
 
 def give_name(item: Item, descriptor: int) -> None:

@@ -107,6 +107,14 @@ def test_a_file_that_is_wrong_at_the_sender_never_gets_its_name(tmp_path, offeri
     assert (found["name"], cure in found["cure"], Path(items[0]["target"]).exists()) == ("copy_failed", True, False)
 
 
+def test_disk_that_a_broken_copy_reserved_is_not_asked_for_again(tmp_path, offering, progress):
+    with offering(2**20) as (peer, (item,)):
+        os.truncate(tmp_path / "shard0", 5000)
+        assert copying.copy_all("b", peer, [item], progress)
+
+    assert (store.bytes_present(item), store.disk_taken(item)) == (5000, 2**20)
+
+
 def test_only_the_peer_with_the_secret_gets_only_what_is_offered_and_only_while_it_runs(offering, requests):
     def ask(peer, receiver, secret, path):
         connection = peer.connection({"sender": "127.0.0.1", "receiver": receiver})
