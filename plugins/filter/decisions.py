@@ -58,6 +58,7 @@ DECISIONS: dict[str, Callable[..., Any]] = {
     "models_sought": request.survey_arguments,
     "models_transfers": run.transfers,
     "models_unpinned": upkeep.lock_text,
+    "models_verification": upkeep.verification,
     "nccl_files": nccl.files,
     "preflight_problems": preflight.problems,
     "record_path": records.path_of,

@@ -327,7 +327,8 @@ KINDS: dict[str, Kind] = {
     ),
     "model_in_use": _blocker(
         "A model that is in use is not removed",
-        "Take it out of the inventory and run site.yml, or stop the program that has it.",
+        "Take it out of the inventory and run site.yml, or stop what has it: a transfer with "
+        "`sudo systemctl stop sparkrig-transfer`.",
     ),
     "model_not_stored": _blocker(
         "sparkrig keeps no such model",

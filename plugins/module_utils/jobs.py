@@ -40,6 +40,11 @@ def _state(name: str) -> State:
     return state
 
 
+def units_at_work_on(folder: str) -> list[str]:
+    orders = (order for order in sorted(FOLDER.glob("*.order")) if folder in files.read_text(order))
+    return [unit_of(order.stem) for order in orders if _is_running(order.stem)]
+
+
 def stop(name: str) -> None:
     run("systemctl", "stop", unit_of(name), timeout=120)
 

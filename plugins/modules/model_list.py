@@ -14,5 +14,9 @@ options:
     type: list
     elements: dict
     required: true
+  only:
+    description: Show just these of the store.
+    type: list
+    elements: str
 author: The sparkrig maintainers
 """

@@ -124,6 +124,10 @@ class Cluster:
         given: dict[str, Any] = {"models_pull": wanted, "models_update": _names(models) if update else []}
         return self._run("models_pull", _limiting(limit), on_progress, given | {"__models_force": force})
 
+    def verify_models(self, models: str | Sequence[str] = (), *, on_progress: OnProgress = None) -> Result:
+        """Hash the stored models again, these or all, and replace the files that are damaged."""
+        return self._run("models_verify", (), on_progress, {"models_to_verify": _names(models)})
+
     def remove_models(
         self, models: str | Sequence[str], *, limit: str | Sequence[str] = (), on_progress: OnProgress = None
     ) -> Result:

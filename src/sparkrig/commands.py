@@ -38,7 +38,7 @@ def clear_errors(as_json: bool = False) -> Iterator[None]:
     except KeyboardInterrupt:
         display.console(stderr=True).print(
             "Interrupted. A step that a node had begun finishes there, and test servers end within minutes. "
-            "It is safe to run again."
+            "A download goes on until `sudo systemctl stop sparkrig-transfer`. It is safe to run again."
         )
         raise typer.Exit(130) from None
 

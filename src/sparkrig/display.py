@@ -56,10 +56,8 @@ def _link_table(result: Result) -> Table:
     return table
 
 
-def _models_table(result: Result) -> Table:
-    table = Table("Node", "Kept by", box=None, pad_edge=False)
-    for heading in ("Model", "Revision", "Size", "Used by"):
-        table.add_column(heading, overflow="fold")
+def _print_models(result: Result) -> None:
+    table = Table("Node", "Kept by", "Model", "Revision", "Size", "Used by", box=None, pad_edge=False)
     for model in result.models:
         size = size_text(model["size_bytes"]) + ("" if model["whole"] else ", not whole")
         cells = (
@@ -71,7 +69,10 @@ def _models_table(result: Result) -> Table:
             ", ".join(model["used_by"]),
         )
         table.add_row(*map(Text, cells), style=None if model["whole"] else "yellow")
-    return table
+    out = console()
+    # However narrow the terminal, a name stays in one piece, to be copied or searched for.
+    out.width = 10**4
+    out.print(table if result.models else "No node has a model.")
 
 
 def summary(result: Result, check: bool = False) -> None:
@@ -85,6 +86,9 @@ def summary(result: Result, check: bool = False) -> None:
         out.print(describe(found).removeprefix(headline(found) + "\n"))
     for error in result.errors:
         out.print(f"\n{error}", style="red")
+    if result.models:
+        out.print()
+        _print_models(result)
     for served in result.endpoints:
         out.print(f"\n{served['name']} is served on {served['node']} at {served['url']}", style="bold green")
         out.print(f"  model:    {served['model']} ({served['engine']})\n  answered: {served['answer'][:200]!r}")
@@ -96,6 +100,13 @@ def summary(result: Result, check: bool = False) -> None:
 
 def models(result: Result) -> None:
     if result.ok:
-        console().print(_models_table(result) if result.models else "No node has a model.")
+        _print_models(result)
+    else:
+        summary(result)
+
+
+def verified(result: Result) -> None:
+    if result.ok and not result.models:
+        console().print("The store is empty on every node, so nothing was verified.")
     else:
         summary(result)

@@ -72,9 +72,7 @@ def _show(result: Fit) -> None:
     }
     out.print(f"\n{verdicts[result.fits][0]}", style=f"bold {verdicts[result.fits][1]}")
     if result.fits is False:
-        out.print(
-            "It would with any one of:" if result.would_fit else "No single change is enough; choose a smaller model."
-        )
+        out.print("It would with any one of:" if result.would_fit else "No single change is enough.")
     for remedy in result.would_fit:
         out.print(f"  {remedy}")
     for warning in result.warnings:

@@ -70,19 +70,19 @@ def pull(
 
 @app.command()
 def verify(
-    models: Annotated[list[str] | None, typer.Argument(help="By default, the models in the inventory.")] = None,
+    models: Annotated[
+        list[str] | None, typer.Argument(help="Names as listed; by default, all that are stored.")
+    ] = None,
     inventory: Inventory = DEFAULT_INVENTORY,
     ask_become: AskBecome = False,
     ask_vault: AskVault = False,
     variables: Variables = None,
     as_json: AsJson = False,
 ) -> None:
-    """Hash every file again, and replace those that are damaged."""
+    """Hash the stored files again, and replace those that are damaged."""
     with clear_errors(as_json):
-        cluster = cluster_of(inventory, ask_become, ask_vault, [*(variables or []), "models_verify=true"])
-        if models:
-            run(lambda show: cluster.pull_models(models, force=True, on_progress=show), as_json)
-        run(lambda show: cluster.up(tags="models", on_progress=show), as_json)
+        cluster = cluster_of(inventory, ask_become, ask_vault, variables)
+        run(lambda show: cluster.verify_models(models or (), on_progress=show), as_json, describe=display.verified)
 
 
 @app.command()

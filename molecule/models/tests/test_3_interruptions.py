@@ -90,10 +90,12 @@ def test_damaged_shards_are_repaired_from_the_peer_or_else_from_the_hub(cluster,
     assert (hashes(a, folder), hashes(b, folder), hub.served_mib()) == (*[hub.hashes("lab/worn", commit)] * 2, 8)
 
 
-def test_verify_finds_damage_that_left_no_trace(lab, nodes, hub):
+def test_verify_finds_damage_that_left_no_trace(lab, cluster, nodes, hub):
     b, commit = nodes["spark-b"], hub.add("lab/rotten")
-    sparkrig = ["sparkrig", "models", "verify", "lab/rotten", "-i", lab.inventory]
-    subprocess.run(sparkrig, check=True)
+    sparkrig = ["sparkrig", "models", "verify", "-i", lab.inventory]
+    assert cluster().pull_models(f"lab/rotten@{commit}").ok
+    hub.add("lab/rotten", seed="later"), hub.reset()
+    pins = (lab.inventory / "hosts.lock.yml").read_text()
     # A failing disk changes no times, so the proof is made to match the new ones.
     b.check_output(
         f"f=$(ls {snapshot('lab/rotten', commit)}/model-00001-*); {ALTER}"
@@ -104,6 +106,8 @@ def test_verify_finds_damage_that_left_no_trace(lab, nodes, hub):
     assert "not whole" not in subprocess.check_output(["sparkrig", "models", "-i", lab.inventory], text=True)
     assert "model_file_damaged on spark-b" in subprocess.check_output(sparkrig, text=True)
     assert hashes(b, snapshot("lab/rotten", commit)) == hub.hashes("lab/rotten", commit)
+    assert faults_of(cluster().verify_models("lab/never")) == {("model_not_stored", "")}
+    assert (hub.served_mib(), (lab.inventory / "hosts.lock.yml").read_text()) == (0, pins)
 
 
 def test_a_copy_waits_for_whoever_has_the_link(cluster, nodes, hub, undo):

@@ -45,8 +45,8 @@ def tensor_files(paths: Collection[str], *, usual_names_only: bool = False) -> l
 
 def absent_shards(weights: Collection[str]) -> int:
     """How many fewer there are than their names say."""
-    counts = [int(shard[2]) for path in weights if (shard := _SHARD.search(path))]
-    return max(0, max(counts, default=0) - len(counts))
+    sets = Counter((_SHARD.sub("", path), int(shard[2])) for path in weights if (shard := _SHARD.search(path)))
+    return sum(max(0, total - present) for (_, total), present in sets.items())
 
 
 def _label(name: str) -> str:

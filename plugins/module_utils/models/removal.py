@@ -7,14 +7,11 @@ from typing import TypedDict
 
 from .. import files, jobs
 from ..findings import Finding, finding
-from ..host import units
 from ..serving import engine_unit, local_models, ollama_sources
 from . import ollama_manifests, proofs, sources, store
 from .listing import Listing
 from .ollama_manifests import Manifest
 from .places import Places
-
-TRANSFER_UNIT = jobs.unit_of("transfer")
 
 
 class Removal(TypedDict):
@@ -31,6 +28,8 @@ class Removed(TypedDict):
     # The names that matched something, and the revisions that went with them.
     matched: list[str]
     revisions: list[str]
+    # All that the store had.
+    stored: list[str]
     findings: list[Finding]
 
 
@@ -94,16 +93,16 @@ def _remove_from_ollama(folder: Path, leaving: list[Manifest]) -> None:
 
 
 def remove(node: str, places: Places, removals: list[Removal], *, check: bool) -> Removed:
-    result = Removed(changed=False, matched=[], revisions=[], findings=[])
+    names = [entry["listing"]["source"] for entry in store.entries(places.store)]
+    result = Removed(changed=False, matched=[], revisions=[], stored=names, findings=[])
     for removal in removals:
         stored = [entry["listing"] for entry in store.entries(places.store)]
         models = [
             m for m in stored if m["source"] in removal["sources"] and m["revision"].startswith(removal["revision"])
         ]
         manifests, users = _in_ollama(places, removal)
-        users += [user for model in models for user in _users(sources.folder_of(model["source"], model["revision"]))]
-        if models and units.read(TRANSFER_UNIT)[TRANSFER_UNIT]["active"]:
-            users.append(f"a transfer ({TRANSFER_UNIT})")
+        for folder in (sources.folder_of(model["source"], model["revision"]) for model in models):
+            users += _users(folder) + jobs.units_at_work_on(folder)
         if users:
             measured = f"{removal['name']}: {', '.join(users)}"
             result["findings"].append(finding("model_in_use", node, measured, "nothing uses it"))

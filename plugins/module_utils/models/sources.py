@@ -9,14 +9,19 @@ LIBRARY = "registry.ollama.ai"
 Kind = Literal["hub", "path", "library"]
 _PART = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,95}"
 _HUB = re.compile(rf"(?:hf://|https://(?:huggingface|hf)\.co/)?({_PART}/{_PART}(?::{_PART})?)(?:/tree/main)?/?")
+_HUB_FILE = re.compile(rf"(https://\S+)/(?:blob|resolve)/main/(?:{_PART}/)*({_PART}\.gguf)(?:\?download=true)?")
 _OLLAMA = re.compile(rf"(?:(?:({_PART}(?::\d+)?)/)?({_PART})/)?({_PART})(?::({_PART}))?")
 COMMIT = re.compile(r"[0-9a-f]{40}")
 
 
 def on_hub(text: str) -> str:
     """Empty if it cannot be a Hugging Face id."""
-    match = _HUB.fullmatch(text)
-    return match[1] if match and ".." not in text and "--" not in match[1] else ""
+    file = _HUB_FILE.fullmatch(text)
+    match = _HUB.fullmatch(f"{file[1]}:{file[2]}" if file else text)
+    if not match or ".." in text or "--" in match[1]:
+        return ""
+    repository, colon, part = match[1].partition(":")
+    return repository + colon + (part if part.endswith(".gguf") else part.upper())
 
 
 def in_library(text: str) -> str:
@@ -30,6 +35,12 @@ def read(text: str) -> str:
     if text.startswith("/"):
         return "/" + posixpath.normpath(text).lstrip("/")
     return on_hub(text) or ("" if text.count("/") == 1 else in_library(text))
+
+
+def split_revision(text: str) -> tuple[str, str]:
+    """NAME@REVISION. In a path, an @ is only a letter."""
+    name, _, revision = (text, "", "") if text.startswith("/") else text.partition("@")
+    return name, revision
 
 
 def kind_of(source: str) -> Kind:

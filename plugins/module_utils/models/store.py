@@ -94,7 +94,7 @@ def require_own(store: Path) -> None:
 
 def open_partial(item: Item) -> int:
     files.make_folder(partial_of(item).parent)
-    descriptor = os.open(partial_of(item), os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW)
+    descriptor = os.open(partial_of(item), os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o644)
     os.fchmod(descriptor, 0o644)
     return descriptor
 

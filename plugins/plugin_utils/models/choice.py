@@ -52,6 +52,8 @@ def _owners(want: Want, surveys: Surveys) -> dict[str, Listing]:
 def _remembered(want: Want, surveys: Surveys) -> str:
     """The revision that is settled already, if one is."""
     holdings = _holdings(want, surveys).values()
+    if want["as_stored"]:
+        return want["revision"]
     if sources.kind_of(want["source"]) == "library":
         # Ollama will pull whatever the tag stands for now.
         return ""

@@ -28,6 +28,8 @@ class Want(Sought):
     deployments: list[str]
     # To be resolved anew, whatever was chosen before.
     update: bool
+    # Only to be verified as it lies in the store: nothing is resolved, pinned or made current.
+    as_stored: bool
 
 
 class ImageWant(TypedDict):
@@ -51,9 +53,11 @@ class Request(TypedDict):
     findings: list[Finding]
 
 
-def read_source(value: Any) -> str:
-    if not (source := sources.read(values.text(value))):
-        raise BadValueError(repr(value), "owner/name on Hugging Face, or an absolute path on a node")
+def _source(text: str) -> str:
+    if not (source := sources.read(text)) or sources.kind_of(source) == "library":
+        cure = "Write it as Qwen/Qwen3-8B, owner/name:Q8_0 or /home/me/model."
+        cure += " For Ollama's library, name the model in a deployment."
+        raise BadValueError(repr(text), "owner/name on Hugging Face, or an absolute path on a node", cure)
     return source
 
 
@@ -62,11 +66,11 @@ def _extra(entry: Any, nodes: Sequence[str]) -> tuple[str, str, list[str]]:
     known = ("model", "revision", "nodes")
     for key in given.keys() - known:
         raise BadValueError(f"the key {key!r}", ", ".join(known), values.suggestion(str(key), known))
-    source = read_source(given.get("model"))
-    if sources.kind_of(source) == "library":
-        cure = "Ollama pulls from its library by itself: name the model in a deployment."
-        raise BadValueError(repr(given["model"]), "owner/name on Hugging Face, or an absolute path on a node", cure)
-    revision = deployments.read_revision(given["revision"]) if given.get("revision") is not None else ""
+    name, suffix = sources.split_revision(values.text(given.get("model")))
+    if suffix and given.get("revision") not in (None, suffix):
+        raise BadValueError(f"two revisions for {name}", "one")
+    source, asked = _source(name), suffix or given.get("revision")
+    revision = deployments.read_revision(asked) if asked is not None else ""
     if revision and sources.kind_of(source) == "path":
         raise BadValueError(f"a revision for {source}", "none for a path")
     return source, revision, deployments.read_nodes(given.get("nodes") or list(nodes), nodes)
@@ -115,6 +119,7 @@ def _wants(
             nodes=[],
             deployments=[],
             update=False,
+            as_stored=False,
         )
         want = wants.setdefault(key, new)
         want["nodes"] = sorted({*want["nodes"], *nodes})
@@ -139,7 +144,8 @@ def make(plan: Plan, facts: Mapping[str, NodeFacts], in_play: Sequence[str], ser
         try:
             return reader(given[name])
         except BadValueError as error:
-            found.append(bad_setting(name if name == "ollama_store" else f"models_{name}", error))
+            renamed = {"ollama_store": "ollama_store", "extra": "models_extra" if served else "models_pull"}
+            found.append(bad_setting(renamed.get(name, f"models_{name}"), error))
             return fallback
 
     pins: Pins = plan["lock_file"]["pins"]

@@ -87,7 +87,7 @@ def publication(decision: Decision, node: str, request: Request, surveys: Survey
     entries = [
         Entry(key=want["key"], listing=listing)
         for want, listing in shortfall.chosen(request, chosen)
-        if node in want["nodes"]
+        if node in want["nodes"] and not want["as_stored"]
         if want["key"] in touched or surveys[node]["models"][want["key"]]["published"] != listing["revision"]
     ]
     due = Publication(entries=entries, images={}, findings=[])

@@ -55,8 +55,14 @@ def fetcher(able: Sequence[str], preferred: Sequence[str], request: Request) -> 
 
 
 def no_fetcher(name: str, answers: Mapping[str, Any], request: Request) -> Finding:
+    able = (
+        node for node, answer in answers.items() if answer.keys() & {"listing", "digest"} and "refusal" not in answer
+    )
+    left_out = [node for node in able if node not in request["in_play"]]
     cure = "Run again. If a node that has it is left out by --limit, include that node."
     refusal = refusal_of([answer for node, answer in answers.items() if node in request["in_play"]])
+    if refusal and left_out:
+        return {**refusal, "cure": f"Add {left_out[0]} to --limit: it can fetch {name}."}
     return refusal or finding("model_incomplete", "", f"{name}: no node has all its files", "one source", cure=cure)
 
 

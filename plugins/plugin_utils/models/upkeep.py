@@ -1,6 +1,6 @@
-"""Listing and removing models."""
+"""Listing, verifying and removing the models that are stored."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypedDict
 
 from ...module_utils.findings import Finding, finding
@@ -37,7 +37,8 @@ def _deployments_of(plan: Plan, source: str, node: str, commit: str = "") -> lis
     ]
 
 
-def listed(plan: Plan, models: Sequence[catalogue.Model]) -> list[Listed]:
+def listed(plan: Plan, models: Sequence[catalogue.Model], only: Sequence[str] | None = None) -> list[Listed]:
+    """With `only`, just these sources in the store."""
     names = {ollama_sources.name_prefix(one["model"]): one for one in plan["deployments"] if one["state"] != "absent"}
 
     def entry(model: catalogue.Model) -> Listed:
@@ -50,7 +51,8 @@ def listed(plan: Plan, models: Sequence[catalogue.Model]) -> list[Listed]:
             "used_by": _deployments_of(plan, model["name"], model["node"], model["revision"]) if is_ours else [],
         }
 
-    return [entry(model) for model in models]
+    shown = (m for m in models if only is None or (m["place"] == catalogue.STORE and m["name"] in only))
+    return sorted(map(entry, shown), key=lambda m: (m["node"], m["place"] != catalogue.STORE, m["place"], m["name"]))
 
 
 def describe(models: Sequence[Listed]) -> str:
@@ -60,6 +62,44 @@ def describe(models: Sequence[Listed]) -> str:
         for m in models
     )
     return "\n".join(lines) or "No node has a model."
+
+
+def _named(text: str) -> Removal:
+    name, commit = sources.split_revision(text)
+    meanings = sorted({sources.read(name), ollama_sources.source_of(name)} - {""})
+    return Removal(name=name, sources=meanings, revision=commit)
+
+
+def _not_stored(one: Removal, stored: Iterable[str]) -> Finding:
+    repository = (sources.on_hub(one["name"]) or one["name"]).lower().partition(":")[0]
+    alike = sorted({name for name in stored if name.lower().partition(":")[0] == repository} - set(one["sources"]))
+    measured = "@".join(filter(None, (one["name"], one["revision"])))
+    cure = f"Did you mean {' or '.join(alike)}?" if alike else ""
+    return finding("model_not_stored", "", measured, "a model that sparkrig keeps", cure=cure)
+
+
+def verification(empty: request.Request, models: Sequence[catalogue.Model], named: Any) -> request.Request:
+    """Each stored revision of those named, or of all, on the nodes that have it."""
+    stored = [model for model in models if model["place"] == catalogue.STORE]
+    chosen, found = [] if named else stored, []
+    for one in map(_named, values.words(named)):
+        matching = [m for m in stored if m["name"] in one["sources"] and m["revision"].startswith(one["revision"])]
+        found += [] if matching else [_not_stored(one, (model["name"] for model in stored))]
+        chosen += matching
+    wants = [
+        request.Want(
+            key=sources.key_of(source, revision),
+            source=source,
+            revision=revision,
+            nodes=sorted({m["node"] for m in chosen if (m["name"], m["revision"]) == (source, revision)}),
+            ollama_names=[],
+            deployments=[],
+            update=False,
+            as_stored=True,
+        )
+        for source, revision in sorted({(model["name"], model["revision"]) for model in chosen})
+    ]
+    return {**empty, "models": wants, "verify": True, "findings": found}
 
 
 def removals(plan: Plan, named: Any, extra: Any) -> Removals:
@@ -74,10 +114,9 @@ def removals(plan: Plan, named: Any, extra: Any) -> Removals:
     except BadValueError as error:
         return Removals(removals=[], findings=[bad_setting(variable, error)])
     pins = plan["lock_file"]["pins"]["models"]
-    for name in names:
-        name, _, commit = (name, "", "") if name.startswith("/") else name.partition("@")
-        meanings = sorted({sources.read(name), ollama_sources.source_of(name)} - {""})
-        result["removals"].append(Removal(name=name, sources=meanings, revision=commit))
+    for removal in map(_named, names):
+        name, meanings, commit = removal["name"], removal["sources"], removal["revision"]
+        result["removals"].append(removal)
         users = {f"deployment {one}" for known in meanings for one in _deployments_of(plan, known, "", commit)}
         if any(
             one in meanings and pins.get(sources.key_of(one, asked), commit).startswith(commit)
@@ -94,16 +133,8 @@ def removals(plan: Plan, named: Any, extra: Any) -> Removals:
 def objections(asked: Removals, rehearsals: Sequence[Removed]) -> list[Finding]:
     """Nothing is removed anywhere unless all can be."""
     matched = {name for rehearsal in rehearsals for name in rehearsal["matched"]}
-    absent = [one for one in asked["removals"] if one["name"] not in matched]
-    found = [
-        finding(
-            "model_not_stored",
-            "",
-            "@".join(filter(None, (one["name"], one["revision"]))),
-            "a model that sparkrig keeps",
-        )
-        for one in absent
-    ]
+    stored = [name for rehearsal in rehearsals for name in rehearsal["stored"]]
+    found = [_not_stored(one, stored) for one in asked["removals"] if one["name"] not in matched]
     return found + [found for rehearsal in rehearsals for found in rehearsal["findings"]]
 
 

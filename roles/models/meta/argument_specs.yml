@@ -20,7 +20,7 @@ argument_specs:
         type: raw
         default: []
       models_verify:
-        description: Hash every file again, and replace what is damaged.
+        description: Hash the files of the inventory's models again, and replace what is damaged.
         type: bool
         default: false
       models_memory_share:

@@ -25,7 +25,7 @@
       register: __models_offer
       when: __models_lock.findings == []
 
-    - name: Copy it over the rails
+    - name: Copy it over the rails to {{ __models_step.receipt.node }}
       sparkrig.cluster.node_job:
         work: "{{ __models_step.receipt }}"
         copy_secret: "{{ __models_copy_secret }}"

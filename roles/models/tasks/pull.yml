@@ -10,3 +10,6 @@
   ansible.builtin.import_tasks: main.yml
   vars:
     __models_only: "{{ models_pull }}"
+
+- name: Show them
+  ansible.builtin.import_tasks: show.yml

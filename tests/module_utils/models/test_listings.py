@@ -20,6 +20,8 @@ SHARDS = ["model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"
         ("Qwen/Qwen3-8B", "Qwen/Qwen3-8B"),
         ("https://huggingface.co/Qwen/Qwen3-8B/tree/main", "Qwen/Qwen3-8B"),
         ("hf://unsloth/x-GGUF:Q8_0", "unsloth/x-GGUF:Q8_0"),
+        ("unsloth/x-GGUF:q8_0", "unsloth/x-GGUF:Q8_0"),
+        ("https://huggingface.co/unsloth/x-GGUF/blob/main/x-q8_0.gguf", "unsloth/x-GGUF:x-q8_0.gguf"),
         ("gpt-oss:20b", "registry.ollama.ai/library/gpt-oss:20b"),
         ("hf.co/unsloth/x-GGUF", "hf.co/unsloth/x-GGUF:latest"),
         ("//srv/a b/../c/", "/srv/c"),
@@ -31,6 +33,12 @@ SHARDS = ["model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"
 )
 def test_a_model_has_one_name_however_it_is_written(text, source):
     assert sources.read(text) == source
+
+
+def test_shards_of_one_quantisation_do_not_stand_in_for_another():
+    whole = ["x-Q4-00001-of-00002.gguf", "x-Q4-00002-of-00002.gguf"]
+
+    assert [formats.absent_shards(whole + more) for more in ([], ["x-Q8-00001-of-00002.gguf"])] == [0, 1]
 
 
 def test_the_hubs_listing_spans_pages_and_skips_duplicate_formats(hub):

@@ -205,6 +205,20 @@ def test_removal_waits_for_a_reader_and_spares_the_owners_copy(
     assert [path for path in model_node.store.rglob("*") if path.is_file()] == []
 
 
+@pytest.mark.parametrize(("model", "users"), [("small", ["lab/small: sparkrig-transfer.service"]), ("other", [])])
+def test_a_transfer_holds_only_its_own_model(tmp_path, model_node, listing, gather, program, monkeypatch, model, users):
+    program("systemctl", "echo active")
+    monkeypatch.setattr(removal.jobs, "FOLDER", tmp_path)
+    (tmp_path / "transfer.order").write_text(f"hub/models--lab--{model}/snapshots/{listing['revision']}/config.json")
+    gather()
+
+    result = removal.remove(
+        "a", model_node, [{"name": "lab/small", "sources": ["lab/small"], "revision": ""}], check=True
+    )
+
+    assert [found["measured"] for found in result["findings"]] == users
+
+
 def test_a_file_that_cannot_be_checked_is_not_taken_for_a_damaged_one(model_node, listing, fetch, gather, monkeypatch):
     def fail(*_):
         raise OSError(errno.ENOSPC, "No space left on device")

@@ -248,3 +248,40 @@ def test_a_gguf_in_shards_is_refused_for_ollama_before_its_download():
     split = listing() | {"files": [{"path": f"x-0000{n}-of-00002.gguf", "size": 1, "digest": ""} for n in (1, 2)]}
 
     assert names(Run().decide(a={"listing": split})["findings"]) == [("model_unsuitable", "")]
+
+
+def stored_on(node, revision, place="sparkrig"):
+    return {"node": node, "place": place, "name": MODEL, "revision": revision}
+
+
+def test_verifying_takes_each_stored_revision_where_it_lies_and_makes_none_current():
+    r = Run({})
+    found = [stored_on("a", OLD), stored_on("b", OLD), stored_on("b", NEW), stored_on("a", NEW, "Hugging Face")]
+
+    every, named = (upkeep.verification(r.request, found, asked) for asked in ([], f"{MODEL}@1111"))
+
+    assert [(want["revision"], want["nodes"]) for want in every["models"]] == [(OLD, ["a", "b"]), (NEW, ["b"])]
+    r.request = named
+    for survey in r.surveys.values():
+        holding = {"stored": [{"key": MODEL, "listing": listing(), "whole": True}], "published": NEW}
+        survey["models"] = {f"{MODEL}@{OLD}": holding | {"owners": None, "in_ollama": None, "problem": None}}
+    assert [work["afresh"] for work in r.decide()["gatherings"]] == [True, True]
+    assert run.publication(r.decide(), "a", r.request, r.surveys, [])["entries"] == []
+
+
+def test_verifying_fetches_no_model_that_is_not_stored_and_names_one_like_it():
+    asked = upkeep.verification(Run({}).request, [stored_on("a", OLD)], "Lab/Model")
+
+    assert (asked["models"], [found["cure"] for found in asked["findings"]]) == ([], [f"Did you mean {MODEL}?"])
+
+
+def test_a_node_that_the_limit_leaves_out_is_named_if_only_it_reaches_the_hub():
+    r = Run(in_play="b")
+
+    (found,) = r.transfers(r.decide(a={"listing": listing()}, b=OFFLINE))["findings"]
+
+    assert found["cure"].startswith("Add a to --limit")
+
+
+def test_a_revision_may_follow_the_name_unless_that_is_a_path():
+    assert request.extras([f"{MODEL}@v1", "/srv/a@b"], "a") == [(MODEL, "v1", ["a"]), ("/srv/a@b", "", ["a"])]
