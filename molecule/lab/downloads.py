@@ -5,12 +5,21 @@ import hashlib
 import os
 import platform
 import tempfile
-from pathlib import Path
 
 from .machine import CACHE, role_default, run, say
 
 FOLDER = CACHE / "downloads"
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+MODEL_FILES = (
+    "config.json",
+    "generation_config.json",
+    "merges.txt",
+    "model.safetensors",
+    "special_tokens_map.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "vocab.json",
+)
 
 
 def _ollama_release() -> None:
@@ -40,10 +49,12 @@ def _model() -> None:
         return
     # Its bars are drawn again at exit, over the answers.
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import hf_hub_download
 
     say(f"downloading {MODEL} (272 MB)")
-    snapshot_download(MODEL, local_dir=Path(folder), allow_patterns=["*.json", "model.safetensors", "merges.txt"])
+    # One by one, since a mirror may not list the files of the commit that it names.
+    for name in MODEL_FILES:
+        hf_hub_download(MODEL, name, local_dir=folder)
     complete.touch()
 
 

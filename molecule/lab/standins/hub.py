@@ -6,6 +6,7 @@ Usage: hub.py ROOT ADDRESS PORT
 In a repository, the file `main` names its commit, and a file `gated` makes it so. In ROOT:
   bytes-per-second   throttles weights
   stop-after         drops every connection once this many bytes of weights have been served
+  branches-only      lists no commit's files, as some mirrors do
   corrupt            serves weights with one byte changed
   served             is written: the bytes of weights sent, a line for each piece
 """
@@ -120,6 +121,8 @@ class Hub(BaseHTTPRequestHandler):
             self._refuse(404, "RevisionNotFound", f"Invalid rev id: {route[3]}")
         elif route[2] == "revision":
             self._answer(200, json.dumps({"id": route[1], "sha": folder.name}).encode())
+        elif route[2] == "tree" and route[3] != "main" and self._setting("branches-only"):
+            self._answer(404)
         elif route[2] == "tree":
             self._send_tree(folder)
         else:

@@ -69,19 +69,28 @@ class Hub:
         except HTTPError as error:
             raise self._refusal(source, error) from None
 
-    def _tree(self, source: str, api: str, revision: str) -> tuple[str, list[File]]:
-        with self._get(source, f"{api}/revision/{quote(revision, safe='')}") as response:
-            commit = json.load(response)["sha"]
-        if not sources.COMMIT.fullmatch(commit):
-            raise ValueError(f"the commit {commit!r}")
-        files, page = [], f"{api}/tree/{commit}?recursive=true&expand=false"
+    def _files(self, source: str, tree: str) -> list[File]:
+        files, page = [], f"{tree}?recursive=true&expand=false"
         while page:
             with self._get(source, page) as response:
                 files += [_file(entry) for entry in json.load(response) if entry["type"] == "file"]
                 following = re.search(r'<[^>?]*(\?[^>]*)>; *rel="next"', response.headers.get("Link", ""))
             # Only the query is taken, since a mirror may name the Hub itself.
-            page = f"{api}/tree/{commit}{following[1]}" if following else ""
-        return commit, files
+            page = tree + following[1] if following else ""
+        return files
+
+    def _tree(self, source: str, api: str, revision: str) -> tuple[str, list[File]]:
+        with self._get(source, f"{api}/revision/{quote(revision, safe='')}") as response:
+            commit = json.load(response)["sha"]
+        if not sources.COMMIT.fullmatch(commit):
+            raise ValueError(f"the commit {commit!r}")
+        try:
+            return commit, self._files(source, f"{api}/tree/{commit}")
+        except FindingError as error:
+            if error.finding["name"] != "model_not_found":
+                raise
+        # A mirror may list only branches. The files still come from the commit, and must match these hashes.
+        return commit, self._files(source, f"{api}/tree/{quote(revision, safe='')}")
 
     def listing(self, source: str, revision: str = "") -> Listing:
         repository = source.partition(":")[0]

@@ -55,6 +55,14 @@ def test_the_hubs_listing_spans_pages_and_skips_duplicate_formats(hub):
     assert (listing["revision"], listing["defects"]) == (folder.name, [])
 
 
+def test_a_mirror_that_lists_only_branches_gives_the_same_listing(hub):
+    fake_model.make(hub.root / "lab/small", 2, 1000)
+    listing = Hub(hub.endpoint).listing("lab/small")
+    (hub.root / "branches-only").write_text("1")
+
+    assert Hub(hub.endpoint).listing("lab/small") == listing
+
+
 def test_parts_are_kept_and_other_forms_of_the_same_weights_are_not():
     kept = ["1_Pooling/config.json", "2_Dense/pytorch_model.bin", "config.json", "mtp.safetensors", "spk_dict.pt"]
     small = ["onnx/config.json", "pytorch_model.bin.index.json", "figure.png", "checkpoint-500/optimizer.pt"]
