@@ -5,6 +5,7 @@ import os
 import shutil
 import ssl
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 from .machine import CACHE, DEBIAN_KEYRING, LIMITS, as_root, podman, role_default, say
@@ -35,23 +36,32 @@ def _digest(folder: Path, arguments: str) -> str:
     return digest.hexdigest()[:12]
 
 
-def build(target: str, **arguments: str) -> str:
-    """Return the image for a stage of the Containerfile."""
-    arguments["BASE"] = os.environ.get("SPARKRIG_LAB_BASE_IMAGE") or _debian_image()
-    settings = [f"--build-arg={name}={value}" for name, value in arguments.items()]
+def build_from(
+    folders: Mapping[str, Path], target: str, arguments: Mapping[str, str], unchanging: Mapping[str, Path] | None = None
+) -> str:
+    """`folders` make up the context, by their place in it. Those that are `unchanging` are too large to hash."""
+    base = os.environ.get("SPARKRIG_LAB_BASE_IMAGE") or _debian_image()
+    settings = [f"--build-arg={name}={value}" for name, value in {**arguments, "BASE": base}.items()]
     with tempfile.TemporaryDirectory() as scratch:
         context = Path(scratch, "context")
-        shutil.copytree(HERE / "image", context)
-        shutil.copytree(HERE / "standins", context / "standins", ignore=shutil.ignore_patterns("__pycache__"))
+        for place, folder in folders.items():
+            shutil.copytree(folder, context / place, ignore=shutil.ignore_patterns("__pycache__"))
         # Nodes trust what this machine trusts, for package sources behind a proxy.
         bundle = ssl.get_default_verify_paths().cafile
         (context / "host-ca.crt").write_bytes(Path(bundle).read_bytes() if bundle else b"")
         image = f"localhost/sparkrig-lab-{target}:{_digest(context, repr(settings))}"
         if not _exists(image):
             say(f"building {image}")
+            for place, folder in (unchanging or {}).items():
+                shutil.copytree(folder, context / place, symlinks=True)
             options = ("--layers", "--network=host", *settings, f"--target={target}")
             podman("build", *LIMITS, *options, "--tag", image, context)
     return image
+
+
+def build(target: str, **arguments: str) -> str:
+    """Return the image for a stage of the Containerfile."""
+    return build_from({"": HERE / "image", "standins": HERE / "standins"}, target, arguments)
 
 
 def build_disk() -> Path:

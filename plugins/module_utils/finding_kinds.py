@@ -313,7 +313,7 @@ KINDS: dict[str, Kind] = {
         "Run again; it goes on where it stopped. If it fails again, check the link with `sparkrig verify`.",
     ),
     "job_failed": _blocker(
-        "A download or copy was ended from outside",
+        "A download, copy or build was ended from outside",
         "Run again; it goes on where it stopped. `journalctl -u` has its log.",
     ),
     "image_unavailable": _blocker(
@@ -337,7 +337,7 @@ KINDS: dict[str, Kind] = {
     # Serving
     "port_taken": _blocker("A deployment's port is in use", "Stop that program, or give the deployment another port."),
     "deployment_exposed": _warning(
-        "A deployment is open to the network with no key, its pull and delete routes included",
+        "A deployment is open to the network with no key, routes that control its engine included",
         "Remove `expose: true` unless you trust everyone on that network.",
     ),
     "deployment_removed": _warning(
@@ -347,7 +347,61 @@ KINDS: dict[str, Kind] = {
     "model_path_missing": _blocker(
         "A model's path does not exist on any node", "Correct it, or put the files on one node."
     ),
-    "engine_not_running": _blocker("An engine did not start", "See `journalctl -u` of its unit."),
+    "engine_not_running": _blocker("An engine is not running", "See `sparkrig logs NAME`, then `sparkrig start NAME`."),
+    "engine_failed": _blocker("An engine failed", "See `sparkrig logs NAME`."),
+    "deployment_held": _warning(
+        "A deployment was stopped with `sparkrig stop`, and stays so", "Start it with `sparkrig start NAME`."
+    ),
+    "not_prepared": _blocker("A node lacks what an earlier role sets up", "Run `sparkrig up` or site.yml in full."),
+    "split_limited": _blocker(
+        "All the ranks of a split must change together", "Run again with all its nodes: without --limit."
+    ),
+    "split_unverified": _blocker(
+        "A split is not started on a link that has failed the gate", "Run `sparkrig verify`, and mend what it finds."
+    ),
+    "flags_refused": Kind("An engine's image does not take a flag", "Correct it in args, or choose another image."),
+    "flags_unchecked": _warning(
+        "A deployment's flags could not be put to its image", "If its start fails, look at args first."
+    ),
+    "build_failed": _blocker(
+        "Something that an engine needs could not be made",
+        "Mend the cause and run again. The first node of the deployment needs a way to the internet for it; "
+        "models_environment can set a proxy.",
+    ),
+    "firewall_failed": _blocker(
+        "An engine's ports could not be closed to others", "Check that `sudo nft list ruleset` works on the node."
+    ),
+    "cache_not_dropped": _warning(
+        "The page cache was not dropped before a start",
+        "If the engine runs out of memory with some to spare, reboot the node.",
+    ),
+    "rank_unreachable": _blocker(
+        "The head of a split cannot reach a worker",
+        "Check that the node is up, then run `sparkrig up`, which mends the link, the logins and the service.",
+    ),
+    "transport_wrong": Kind(
+        "A rank does not use the fabric as planned, which can halve its speed",
+        "Run `sparkrig verify --nccl`. Check that the image has rdma-core, and nccl_extra_variables.",
+    ),
+    "transport_unproved": Kind(
+        "A rank's log does not show how it talks to its peers",
+        "Check that nccl_extra_variables leaves NCCL_DEBUG at INFO.",
+    ),
+    "start_interrupted": _blocker(
+        "A start may have frozen the node, so it is not tried again at boot",
+        "Lower context or concurrency, or if the cause was another, run `sparkrig start NAME`.",
+    ),
+    "stop_failed": _blocker("A deployment did not stop", "Look for a stuck GPU in `sudo dmesg`, and reboot the node."),
+    "memory_not_freed": _warning(
+        "Memory did not come back after a stop", "Look for what holds it with `nvidia-smi`. If nothing does, reboot."
+    ),
+    "model_loaded": _blocker(
+        "NCCL is not tested beside a loaded model", "Stop it first; `sparkrig stop` stops every deployment."
+    ),
+    "nccl_slow": Kind(
+        "NCCL is too slow",
+        "Run `sparkrig verify`. About 3 GB/s is the 13 Gb/s fault, and about 12 means that only one rail is used.",
+    ),
     "model_unavailable": _blocker(
         "A model could not be pulled or imported",
         "Check the model's name or path, the node's way to the internet and its free disk. "
@@ -355,15 +409,15 @@ KINDS: dict[str, Kind] = {
     ),
     "model_unsuitable": _blocker("A model cannot do what its deployment asks", "Change the deployment or the model."),
     "memory_short": _blocker(
-        "A model's weights do not fit in the memory that is free, and running out can freeze a Spark",
+        "A model does not fit in the memory that is free, and running out can freeze a Spark",
         "Stop what holds the memory (`nvidia-smi` lists it), or choose a smaller model.",
     ),
     "model_on_cpu": Kind(
         "A model is not wholly on the GPU",
         "Lower context or concurrency, or stop what else holds memory. If none of it is on the GPU, "
-        "see `journalctl -u` of the unit for why the engine found no GPU.",
+        "see `sparkrig logs NAME` for why the engine found no GPU.",
     ),
-    "no_answer": _blocker("A deployment did not answer a real request", "See `journalctl -u` of its unit."),
+    "no_answer": _blocker("A deployment did not answer a real request", "See `sparkrig logs NAME`."),
     "wrong_answer": Kind(
         "A deployment's answer makes no sense",
         "Try another build of the model. If it is not meant for such questions, give the deployment its own probe.",

@@ -1,14 +1,15 @@
 """Everything that the plan needs to know about a node, read in one go and without changing it."""
 
+import hashlib
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypedDict
 
-from . import records
+from . import files, records
 from .fabric import hotplug, netplan, ports, traffic
 from .host import accounts, docker, gpu, network, packages, system, ufw, units
-from .serving import local_models
+from .serving import local_models, spec
 
 
 class Clock(TypedDict):
@@ -34,6 +35,8 @@ class NodeFacts(TypedDict):
     sending_gbits: dict[str, float]
     records: dict[str, dict[str, Any]]
     missing_models: list[str]
+    # The SHA-256 of the node program that is installed.
+    program: str
     clock: Clock
 
 
@@ -60,5 +63,6 @@ def read(service_user: str, model_paths: Sequence[str]) -> NodeFacts:
             sending_gbits=meter.gbits(),
             records=records.read_all(),
             missing_models=local_models.missing(model_paths),
+            program=hashlib.sha256(files.read_text(spec.NODE_PROGRAM).encode(errors="surrogateescape")).hexdigest(),
             clock=Clock(started=started, finished=time.time(), lead=[]),
         )

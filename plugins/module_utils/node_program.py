@@ -4,16 +4,20 @@ import argparse
 import json
 import os
 import threading
+from collections.abc import Callable
 from pathlib import Path
 
 from . import jobs
 from .findings import FindingError, finding
 from .job_progress import Progress
-from .models import secrets
-from .models.transfers import JOBS
+from .models import secrets, transfers
+from .supervisor import lmstudio, preparations, rank, service, workers
+
+JOBS = transfers.JOBS | preparations.JOBS
 
 
-def run_job(order_path: Path) -> None:
+def run_job(path: str) -> None:
+    order_path = Path(path)
     order = json.loads(order_path.read_text())
     work, progress = order["work"], Progress(jobs.state_path(order_path), order["ticket"])
     os.environ.update(order["environment"])
@@ -27,7 +31,18 @@ def run_job(order_path: Path) -> None:
     progress.finish(result)
 
 
+VERBS: dict[str, Callable[[str], None]] = {
+    "job": run_job,
+    "supervise": service.supervise,
+    "clean-up": rank.clean_up,
+    "relay": workers.relay,
+    "lmstudio": lmstudio.run,
+}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="sparkrig-node")
-    parser.add_subparsers(required=True).add_parser("job").add_argument("order", type=Path)
-    run_job(parser.parse_args().order)
+    parser.add_argument("verb", choices=VERBS)
+    parser.add_argument("subject", help="a job's order, or a deployment's name")
+    arguments = parser.parse_args()
+    VERBS[arguments.verb](arguments.subject)

@@ -93,8 +93,8 @@ def parse_sockets(text: str) -> list[Socket]:
     return sockets
 
 
-def _sockets(state: str) -> list[Socket]:
-    outcome = run("ss", "--no-header", "--tcp", "--numeric", "--processes", "state", state)
+def _sockets(state: str, *conditions: str) -> list[Socket]:
+    outcome = run("ss", "--no-header", "--tcp", "--numeric", "--processes", "state", state, *conditions)
     if not outcome.ok:
         raise OSError(f"ss failed: {outcome.complaint}")
     return parse_sockets(outcome.stdout)
@@ -102,6 +102,10 @@ def _sockets(state: str) -> list[Socket]:
 
 def read_listeners() -> list[Socket]:
     return _sockets("listening")
+
+
+def read_connections_to(address: str) -> list[Socket]:
+    return _sockets("established", "dst", address)
 
 
 def describe_holder(socket: Socket) -> str:

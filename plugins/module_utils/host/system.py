@@ -34,6 +34,10 @@ def read_memory() -> dict[str, int]:
     return parse_meminfo(files.read_text(Path("/proc/meminfo")))
 
 
+def boot_id() -> str:
+    return files.read_value(Path("/proc/sys/kernel/random/boot_id"))
+
+
 def judge_kho(node: str, kernel: str, memory_kib: dict[str, int]) -> list[Finding]:
     """The fault shows only under memory pressure, so a bandwidth test would pass; its signature is always there."""
     free = memory_kib.get("CmaFree", 0)
@@ -67,7 +71,7 @@ def read() -> System:
         name=f"{release['ID'].capitalize()} {release.get('VERSION_ID', '')}".strip(),
         architecture=platform.machine(),
         kernel=platform.release(),
-        boot_id=files.read_value(Path("/proc/sys/kernel/random/boot_id")),
+        boot_id=boot_id(),
         memory_kib={key: memory[key] for key in ("MemTotal", "MemAvailable", "CmaTotal", "CmaFree") if key in memory},
         free_bytes=_free_bytes(),
         boot_target=run("systemctl", "get-default").stdout.strip(),

@@ -12,6 +12,7 @@ TIME_SYNC = ("systemd-timesyncd.service", "chrony.service", "ntpsec.service", "o
 WATCHED = ("docker.service", "NetworkManager.service", "nvidia-cdi-refresh.service", *TIME_SYNC)
 PROPERTIES = "LoadState,ActiveState,SubState,UnitFileState,MainPID,ConditionResult,ConditionTimestampMonotonic"
 SPEC_VARIABLE = "SPARKRIG_SPEC"
+DEPLOYMENT_PREFIX = "sparkrig-deployment-"
 
 
 class Unit(TypedDict):
@@ -52,7 +53,13 @@ def read_watched() -> dict[str, Unit]:
 
 
 def of_process(pid: str) -> str:
-    match = re.search(r"/([^/\n]+\.service)$", files.read_text(Path("/proc", pid, "cgroup")), re.MULTILINE)
+    """A deployment's container counts as its unit, though Docker runs it elsewhere."""
+    groups = files.read_text(Path("/proc", pid, "cgroup"))
+    if container := re.search("[0-9a-f]{64}", groups):
+        for path in (files.RUNTIME / "deployments").glob("*/private/container"):
+            if files.read_value(path) == container[0]:
+                return f"{DEPLOYMENT_PREFIX}{path.parents[1].name}.service"
+    match = re.search(r"/([^/\n]+\.service)$", groups, re.MULTILINE)
     return match[1] if match else ""
 
 

@@ -4,7 +4,7 @@ from ..findings import FindingError, finding
 from ..host import network, units
 from ..waiting import wait_until
 
-PREFIX = "sparkrig-deployment-"
+PREFIX = units.DEPLOYMENT_PREFIX
 START_SECONDS = 120
 
 
@@ -17,7 +17,7 @@ def installed_deployments() -> list[str]:
 
 
 def log_hint(deployment: str) -> str:
-    return f"See `journalctl -u {name_of(deployment)}` on the node."
+    return f"See `sparkrig logs {deployment}`."
 
 
 def is_listening(deployment: str, port: int) -> bool:

@@ -1,0 +1,110 @@
+"""What the plan tells a node's supervisor about one rank of a deployment. The supervisor knows no engine by name."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal, TypedDict
+
+from .. import files
+
+FOLDER = Path("/etc/sparkrig/deployments")
+RUNTIME = files.RUNTIME / "deployments"
+# Where a container sees its rank's private folder.
+INSIDE = "/run/sparkrig"
+NODE_PROGRAM = files.PROGRAMS / "bin/sparkrig-node"
+
+
+class ShareOfFree(TypedDict):
+    """A flag that takes a share of what is free at the start, and so is added only then."""
+
+    flag: str
+    size: int
+
+
+class Process(TypedDict):
+    # Empty for LM Studio, which has no container.
+    image: str
+    keeps_entrypoint: bool
+    docker_options: list[str]
+    # Bash, which runs before the command and in its shell.
+    prelude: str
+    command: list[str]
+    share_of_free: ShareOfFree | None
+    environment: dict[str, str]
+    files: dict[str, str]
+    # What the head makes anew for each start, and gives to every rank.
+    secret: Literal["", "token", "ssh_key"]
+
+
+class Peer(TypedDict):
+    node: str
+    address: str
+
+
+class GateStep(TypedDict):
+    node: str
+    tool: str
+    arguments: dict[str, Any]
+
+
+class Gate(TypedDict):
+    # The steps of a phase run at once.
+    before: list[list[GateStep]]
+    sending: list[list[GateStep]]
+    after: list[GateStep]
+    seconds: float
+
+
+class Checks(TypedDict):
+    """A change to these restarts nothing."""
+
+    gate: Gate | None
+    prompt: str
+    expect: str
+    start_seconds: float
+    answer_seconds: float
+    waived: list[str]
+
+
+class Spec(TypedDict):
+    format: int
+    # The same on all ranks.
+    id: str
+    name: str
+    node: str
+    # In rank order; the first is the head.
+    ranks: list[Peer]
+    service_user: str
+    task: str
+    port: int
+    ready_path: str
+    exposed: bool
+    model_folder: str
+    memory_bytes: int
+    # Beside `port`, for the ranks' own use: the first and the last.
+    link_ports: list[int]
+    # Interface and address from which a peer may connect.
+    admitted: list[list[str]]
+    # What NCCL must say that it uses. Empty if there is no NCCL to ask.
+    network: str
+    devices: list[str]
+    gpu: bool
+    process: Process
+    checks: Checks
+
+
+def path_of(name: str) -> Path:
+    return FOLDER / f"{name}.json"
+
+
+def read(name: str) -> Spec:
+    spec: Spec = json.loads(path_of(name).read_text())
+    return spec
+
+
+def model_inside(name: str) -> str:
+    """trtllm-serve names a model after its folder."""
+    return f"/models/{name}"
+
+
+def peers_of(spec: Spec) -> list[Peer]:
+    return [rank for rank in spec["ranks"] if rank["node"] != spec["node"]]

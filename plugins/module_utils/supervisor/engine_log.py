@@ -1,0 +1,110 @@
+"""Reads an engine's output as it comes: how far it is, and why it failed."""
+
+import re
+from collections import deque
+from dataclasses import dataclass
+
+STAGES = {
+    r"^sparkrig: (waiting for .*)": r"\1",
+    r"Started a local Ray|Ray runtime started": "Ray is up",
+    r"Init torch distributed begin|world_size=\d+ rank=": "joining the ranks",
+    r"(?:Loading|loading).*(?:shards|weights).*?(\d+)%": r"loading weights, \1%",
+    r"Starting to load model|Load weight begin": "loading weights",
+    r"Dynamo bytecode|Compiling a graph|torch\.compile t|Autotun": "compiling kernels",
+    r"KV cache size:|KV Cache is allocated": "making the cache",
+    r"Capturing CUDA graph|Capture cuda graph|Creating CUDA graph": "capturing CUDA graphs",
+    r"Application startup complete": "warming up",
+}
+_CACHE_TOKENS = re.compile(r"KV cache size: ([\d,]+) tokens|max_total_num_tokens=(\d+)")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_ERROR = re.compile(r"\w(Error|Exception)\b:|\berror:|\b[Ff]atal\b|^Error|: not found|No such file")
+_SHORTER = "Lower context or concurrency, raise memory_gib, or split the model."
+
+
+@dataclass(frozen=True)
+class Sign:
+    pattern: str
+    cause: str
+    cure: str
+    # The engine may hang after it, so the start is ended at once.
+    is_fatal: bool = True
+
+
+# Causes come before their consequences.
+SIGNS = (
+    Sign(
+        r"is less than desired GPU memory utilization",
+        "another program has taken memory",
+        "Stop it; `nvidia-smi` lists it.",
+    ),
+    Sign(r"No available memory for the cache blocks|larger than the available KV cache", "no room for the cache", _SHORTER),
+    Sign(r"Not enough memory\. Please try to increase --mem-fraction-static", "no room for the cache", _SHORTER),
+    Sign(r"Error in memory profiling", "another program freed memory meanwhile", "Start it again."),
+    Sign(
+        r"is not defined for option 'gpu-name'",
+        "the image's assembler does not know the GB10",
+        "Use an image for CUDA 13, or set TRITON_PTXAS_PATH under env to a ptxas that does.",
+    ),
+    Sign(
+        r"ibv_reg_mr.*failed",
+        "memory could not be registered for RDMA",
+        "Run the tag `preflight`, which knows the kernel that does this, and leave serving_memlock at -1.",
+        is_fatal=False,
+    ),
+    Sign(r"NET/IB : No device found", "NCCL sees no RDMA device", "Run `sparkrig verify`.", is_fatal=False),
+    Sign(r"Address already in use|EADDRINUSE", "a port is taken", "Start it again, or change port.", is_fatal=False),
+    Sign(
+        r"trust_remote_code=True",
+        "the model brings code of its own",
+        "If you trust it, add --trust-remote-code to args (--trust_remote_code for TensorRT-LLM).",
+        is_fatal=False,
+    ),
+    Sign(
+        r"does not recognize this architecture|Model architectures .* are not supported",
+        "the image does not know this architecture",
+        "Choose a later image.",
+    ),
+    Sign(r"CUDA out of memory|OutOfMemoryError", "memory ran out", _SHORTER, is_fatal=False),
+    Sign(r"error setting rlimit", "Docker may not raise a limit", "Set serving_memlock to what `ulimit -Hl` allows."),
+    Sign(r"Engine core initialization failed|Scheduler hit an exception", "", ""),
+)
+
+
+class EngineLog:
+    def __init__(self) -> None:
+        self.stage = ""
+        self.cache_tokens = 0
+        self._tail: deque[str] = deque(maxlen=6)
+        self._errors: list[str] = []
+        self._seen: dict[Sign, str] = {}
+
+    def take(self, raw: str) -> None:
+        line = _COLOUR.sub("", raw).strip()[:400]
+        if not line:
+            return
+        self._tail.append(line)
+        if _ERROR.search(line) and len(self._errors) < 4 and line not in self._errors:
+            self._errors.append(line)
+        for pattern, stage in STAGES.items():
+            if match := re.search(pattern, line):
+                self.stage = match.expand(stage)
+                break
+        if match := _CACHE_TOKENS.search(line):
+            self.cache_tokens = int((match[1] or match[2]).replace(",", ""))
+        for sign in SIGNS:
+            if sign not in self._seen and re.search(sign.pattern, line):
+                self._seen[sign] = line
+
+    @property
+    def is_doomed(self) -> bool:
+        return any(sign.is_fatal for sign in list(self._seen))
+
+    @property
+    def sign(self) -> Sign | None:
+        return next((sign for sign in SIGNS if sign in self._seen and sign.cause), None)
+
+    def relevant_lines(self) -> list[str]:
+        """The first errors say more than the last lines, which tell of the shutdown."""
+        known = [self._seen[sign]] if (sign := self.sign) else []
+        errors = list(dict.fromkeys(known + self._errors))
+        return list(dict.fromkeys(errors + list(self._tail)[-2 if errors else 0 :]))

@@ -1,0 +1,206 @@
+"""One rank on this node. The head asks the same of its own and, through SSH, of every other."""
+
+import contextlib
+import math
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Mapping
+from typing import Any, TypedDict
+
+from .. import files
+from ..fabric import gate, link_lock
+from ..findings import Finding, FindingError, finding
+from ..host import network
+from ..serving import engine_unit
+from ..serving.spec import NODE_PROGRAM, Process, Spec, peers_of
+from ..serving.states import Recorder
+from . import container, firewall, resources, transport
+from .engine_log import EngineLog
+
+STOP_SECONDS = 45
+GATE_TOOLS = ("roce_gid", "ib_write_bw", "iperf3")
+# How often sockets that the engine opened by itself are looked for, before and after it is ready.
+GUARD_SECONDS = (1, 15)
+
+
+class Reply(TypedDict, total=False):
+    findings: list[Finding]
+    # What must end before this rank can start.
+    awaited: str
+    stage: str
+    cache_tokens: int
+    transport: str
+    taken_bytes: int
+
+
+def clean_up(name: str) -> None:
+    container.remove(name)
+    firewall.lift(name)
+
+
+class Rank:
+    VERBS = ("take_turn", "yield_turn", "prepare", "gate", "start", "look", "prove", "settle", "stop")
+
+    def __init__(self, spec: Spec, recorder: Recorder | None = None) -> None:
+        self.spec, self.node, self.name = spec, spec["node"], spec["name"]
+        self.log = EngineLog()
+        self._recorder, self._turn = recorder, resources.Turn()
+        self._process: subprocess.Popen[str] | None = None
+        self._reader = threading.Thread(target=self._read_output, daemon=True)
+        self._guarded: set[int] | None = None
+        self._next_guard, self._is_settled, self._free_before = 0.0, False, 0
+        self._nccl_read: dict[str, int] = {}
+
+    def call(self, verb: str, **arguments: Any) -> Reply:
+        if verb not in self.VERBS:
+            raise ValueError(f"unknown verb {verb!r}")
+        try:
+            reply: Reply = getattr(self, f"_{verb}")(**arguments) or {}
+        except FindingError as error:
+            reply = {"findings": [error.finding]}
+        except OSError as error:
+            reply = {"findings": [self._failure(str(error))]}
+        return reply
+
+    def _take_turn(self, spec_id: str) -> Reply:
+        if spec_id != self.spec["id"]:
+            measured = f"its settings for {self.name} are not the head's"
+            cure = "Run site.yml on all its nodes: without --limit."
+            return {"findings": [finding("rank_unreachable", self.node, measured, "the same on all ranks", cure=cure)]}
+        if holder := self._turn.take(self.name):
+            return {"awaited": f"{holder} to start on {self.node}"}
+        if self.spec["checks"]["gate"] and link_lock.take(self.node, self._link_holder, 120)["findings"]:
+            return {"awaited": f"a gate or a copy to leave the link on {self.node}"}
+        return {}
+
+    @property
+    def _link_holder(self) -> str:
+        return f"the start of {self.name}"
+
+    def _yield_turn(self) -> None:
+        self._turn.release()
+        link_lock.release(self._link_holder)
+
+    @property
+    def _ports(self) -> set[int]:
+        first, last = self.spec["link_ports"] or (1, 0)
+        return {self.spec["port"], *range(first, last + 1)} - {0}
+
+    def _prepare(self) -> Reply:
+        if self._recorder:
+            self._recorder.note(state="starting", stage="checking memory and ports")
+        container.remove(self.name)
+        found = resources.drop_page_cache(self.node)
+        found += resources.check_memory(self.node, self.name, self.spec["memory_bytes"])
+        return {"findings": found + resources.check_ports(self.node, self.name, sorted(self._ports))}
+
+    def _gate(self, tool: str, arguments: Mapping[str, Any]) -> Reply:
+        if tool not in GATE_TOOLS:
+            raise ValueError(f"unknown tool {tool!r}")
+        return {"findings": gate.perform(tool, arguments)["findings"]}
+
+    def _guard(self) -> None:
+        unit = engine_unit.name_of(self.name)
+        ports = self._ports | {socket["port"] for socket in network.read_listeners() if socket["unit"] == unit}
+        ports -= {self.spec["port"]} if self.spec["exposed"] else set()
+        if ports != self._guarded:
+            firewall.guard(self.node, self.name, ports, self.spec["admitted"])
+        self._guarded, self._next_guard = ports, time.monotonic() + GUARD_SECONDS[self._is_settled]
+
+    def _command(self, secrets: Mapping[str, str]) -> list[str]:
+        process: Process = self.spec["process"].copy()
+        if not process["image"]:
+            return [sys.executable, "-I", str(NODE_PROGRAM), "lmstudio", self.name]
+        if asked := process["share_of_free"]:
+            share = min(0.95, math.ceil(1000 * asked["size"] / self._free_before) / 1000)
+            process["command"] = [*process["command"], f"{asked['flag']}={share}"]
+        container.write_script(container.private_folder(self.name), process, secrets)
+        folder = self.spec["model_folder"]
+        return container.command(self.name, process, container.model_mounts(self.name, folder) if folder else ())
+
+    def _start(self, secrets: Mapping[str, str]) -> None:
+        link_lock.release(self._link_holder)
+        self._guard()
+        self._free_before = resources.available_bytes()
+        self._process = subprocess.Popen(
+            self._command(secrets),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+        )
+        self._reader.start()
+
+    def _read_output(self) -> None:
+        assert self._process
+        assert self._process.stdout
+        for line in self._process.stdout:
+            print(line, end="", flush=True)
+            self.log.take(line)
+
+    def _read_nccl_logs(self) -> str:
+        """Ray and MPI send a worker's output to the head, so NCCL writes to files, which go to this rank's log."""
+        whole = ""
+        for path in sorted((container.private_folder(self.name) / container.NCCL_LOGS).glob("*")):
+            text = files.read_text(path).rpartition("\n")[0]
+            for line in filter(None, text[self._nccl_read.get(path.name, 0) :].splitlines()):
+                print(line.encode(errors="replace").decode(), flush=True)
+                self.log.take(line)
+            self._nccl_read[path.name], whole = len(text), f"{whole}{text}\n"
+        return whole
+
+    def _failure(self, event: str) -> Finding:
+        sign = self.log.sign
+        lines = "".join(f"\n            | {line}" for line in self.log.relevant_lines())
+        measured = f"{self.name}: {event}{f', because {sign.cause}' if sign else ''}{lines}"
+        cure = f"{sign.cure if sign else ''} `sparkrig logs {self.name}` shows all that the ranks said.".strip()
+        return finding("engine_failed", self.node, measured, "it serves", cure=cure)
+
+    @property
+    def exit_code(self) -> int | None:
+        return self._process.poll() if self._process else None
+
+    def _look(self, complaint: str = "") -> Reply:
+        """With a `complaint`, the rank fails with it."""
+        self._read_nccl_logs()
+        if self.exit_code is not None or (self.log.is_doomed and not self._is_settled):
+            # Its last lines may still be on their way.
+            self._reader.join(3)
+            code = self.exit_code
+            complaint = "it gave up" if code is None else f"it ended with exit code {code}"
+        if complaint:
+            return {"findings": [self._failure(complaint)]}
+        if time.monotonic() >= self._next_guard:
+            self._guard()
+        return {"stage": self.log.stage, "cache_tokens": self.log.cache_tokens}
+
+    def _prove(self) -> Reply:
+        if self.spec["network"]:
+            said = self._read_nccl_logs()
+            way, found = transport.judge_nccl(self.node, said, self.spec["network"], self.spec["devices"])
+        else:
+            addresses = [peer["address"] for peer in peers_of(self.spec)]
+            way, found = transport.judge_sockets(self.node, engine_unit.name_of(self.name), addresses)
+        return {"transport": way, "findings": found}
+
+    def _settle(self) -> None:
+        self._guard()
+        self._is_settled = True
+        if self._recorder:
+            self._recorder.note(taken_bytes=max(0, self._free_before - resources.available_bytes()))
+        self._turn.release()
+
+    def _stop(self, seconds: int = STOP_SECONDS) -> None:
+        if self._process and self.exit_code is None:
+            if self.spec["process"]["image"]:
+                container.stop(self.name, seconds)
+            else:
+                self._process.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(seconds)
+            self._process.kill()
+        clean_up(self.name)
+        self._yield_turn()
