@@ -19,8 +19,12 @@
     - {role: sparkrig.cluster.models, tags: [models]}
     - {role: sparkrig.cluster.serving, tags: [serving]}
     - {role: sparkrig.cluster.ollama, tags: [ollama]}
+    - {role: sparkrig.cluster.lmstudio, tags: [lmstudio]}
+    - {role: sparkrig.cluster.vllm, tags: [vllm]}
+    - {role: sparkrig.cluster.sglang, tags: [sglang]}
+    - {role: sparkrig.cluster.tensorrt_llm, tags: [tensorrt_llm]}
   tasks:
     - name: Say what is served
       sparkrig.cluster.summary:
       run_once: true
-      tags: [ollama]
+      tags: [ollama, lmstudio, vllm, sglang, tensorrt_llm]

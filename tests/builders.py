@@ -91,6 +91,7 @@ def spark(number):
         "sending_gbits": {},
         "records": {},
         "missing_models": [],
+        "program": "",
         "clock": {"started": 0.0, "finished": 0.0, "lead": [-0.2, 0.2]},
     }
 

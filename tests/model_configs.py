@@ -39,9 +39,12 @@ QWEN3_235B = _config(
     num_experts_per_tok=8,
     moe_intermediate_size=1536,
 )
+QWEN3_EMBEDDING = _config("qwen3", 28, 16, 8, 1024, 32768, head_dim=128)
 LLAMA_70B = _config("llama", 80, 64, 8, 8192, 131072)
 SMOL = _config("llama", 30, 9, 3, 576, 8192)
 DEEPSEEK_V3 = _config("deepseek_v3", 61, 128, 128, 7168, 163840, kv_lora_rank=512, qk_rope_head_dim=64)
+
+SMALL_GGUF = {"block_count": 2, "embedding_length": 256, "attention.head_count": 4, "context_length": 4096}
 
 
 def write_folder(folder, config, weights_bytes):

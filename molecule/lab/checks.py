@@ -18,6 +18,10 @@ ROLES = (
     "models",
     "serving",
     "ollama",
+    "lmstudio",
+    "vllm",
+    "sglang",
+    "tensorrt_llm",
 )
 FABRIC = ("fabric", "nccl", "fabric_gate")
 

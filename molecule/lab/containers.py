@@ -73,7 +73,7 @@ class Containers:
         packages.mkdir(parents=True, exist_ok=True)
         podman(
             *("run", "--detach", "--name", self._container(node), "--hostname", node, "--label", self._label),
-            *("--privileged", "--cgroupns=private", "--systemd=always", "--no-hosts", *LIMITS),
+            *("--privileged", "--cgroupns=private", "--systemd=always", "--no-hosts", "--shm-size=4g", *LIMITS),
             *("--volume", "/var/lib/docker", "--volume", f"{packages}:/var/cache/apt/archives"),
             *("--volume", f"{downloads.FOLDER}:/srv/lab:ro", "--volume", f"{self._label}:/srv/shared"),
             *("--env", f"LAB_KEY={public_key}", "--env", f"LAB_PASSWORD={PASSWORD}"),

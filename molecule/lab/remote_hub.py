@@ -1,6 +1,8 @@
 """The stand-in Hub on a lab node, and questions about the nodes' model stores."""
 
+import json
 import shlex
+from collections.abc import Mapping
 from typing import Any
 
 STORE = "/var/lib/sparkrig/models"
@@ -24,6 +26,11 @@ class RemoteHub:
         """Returns the commit."""
         command = ["/opt/standins/fake_model.py", f"{ROOT}/{name}", str(shards), str(mib * MIB), seed]
         return str(self._host.check_output(shlex.join(command)))
+
+    def add_like(self, name: str, config: Mapping[str, Any]) -> None:
+        """A real model's name and config, with a few random bytes for weights."""
+        path = f"{ROOT}/{name}/{self.add(name, shards=1, mib=1)}/config.json"
+        self._host.check_output("printf %s %s > %s", "%s", json.dumps(config), path)
 
     def set(self, name: str, value: object = "") -> None:
         self._host.check_output(f"echo {value} > {ROOT}/{name}")

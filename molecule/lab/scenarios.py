@@ -41,4 +41,6 @@ SWITCH = Scenario("switch", "vm", switch(A, B, C, D))
 # Each of its tests plugs the cables in anew.
 CABLING = Scenario("cabling", "spark", switch(A, B, C, D))
 MODELS = Scenario("models", "spark", SPARK.wires, SPARK.uncabled)
-SCENARIO_BY_LAB = {"demo": DEFAULT} | {one.name: one for one in (DEFAULT, SPARK, ROCE, RING, SWITCH, CABLING, MODELS)}
+ENGINES = Scenario("engines", "spark", SPARK.wires, SPARK.uncabled)
+SCENARIOS = (DEFAULT, SPARK, ROCE, RING, SWITCH, CABLING, MODELS, ENGINES)
+SCENARIO_BY_LAB = {"demo": DEFAULT} | {one.name: one for one in SCENARIOS}

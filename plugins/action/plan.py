@@ -2,17 +2,30 @@
 
 from typing import Any
 
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
 
 from ..module_utils.findings import FindingError
-from ..plugin_utils import deployments, lock_file, settings, values
+from ..plugin_utils import deployments, lock_file, role_options, settings, values
 from ..plugin_utils.plain import plain
 from ..plugin_utils.plan import Host, make_plan
 from ..plugin_utils.playbook import conclude
 
+NCCL_EXTRA = "nccl_extra_variables"
+
 
 class ActionModule(ActionBase):
     _requires_connection = False
+
+    def _role_settings(self, task_vars: dict[str, Any]) -> dict[str, Any]:
+        """A value of the wrong type is named by preflight and by its own role, and must not stop the others."""
+        chosen = {}
+        for name, option in role_options.read(role_options.OF_THE_PLAN).items():
+            value = plain(self._templar.template(task_vars[name])) if name in task_vars else option["default"]
+            checked = ArgumentSpecValidator({name: option}).validate({name: value})
+            is_usable = not checked.error_messages and value is not None
+            chosen[name] = checked.validated_parameters[name] if is_usable else option["default"]
+        return chosen
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         task_vars = task_vars or {}
@@ -35,12 +48,15 @@ class ActionModule(ActionBase):
         found += settings.disagreements(own)
         # Role defaults and play variables are not among a host's own, and `raw` holds this host's.
         shared = [] if "rail_interfaces" in own.get(task_vars["inventory_hostname"], {}) else raw["rail_interfaces"]
+        is_own = NCCL_EXTRA in hostvars[task_vars["inventory_hostname"]]
+        shared_extra = None if is_own else self._templar.template(task_vars.get(NCCL_EXTRA, {}))
         hosts = {}
         for node in nodes:
             try:
                 interfaces = values.words(own[node].get("rail_interfaces", shared))
                 survey = plain(hostvars[node]["ansible_facts"].get("spark_survey"))
-                hosts[node] = Host(plain(hostvars[node].get("ansible_host", node)), interfaces, survey)
+                extra = plain(hostvars[node].get(NCCL_EXTRA, shared_extra))
+                hosts[node] = Host(plain(hostvars[node].get("ansible_host", node)), interfaces, survey, extra)
             except values.BadValueError as error:
                 found.append(settings.bad_setting("sparkrig_rail_interfaces", error, node))
         sources = [plain(given["inventory_file"]) for given in hostvars.values() if given.get("inventory_file")]
@@ -51,4 +67,5 @@ class ActionModule(ActionBase):
         if found:
             return conclude(task_vars, found + deployments.parse(raw["deployments"], nodes)[1])
         facts = {node: plain(given["ansible_facts"]["spark"]) for node, given in hostvars.items()}
-        return {"changed": False, "plan": make_plan(parsed, raw["deployments"], hosts, facts, lock)}
+        plan = make_plan(parsed, raw["deployments"], hosts, facts, lock, self._role_settings(task_vars))
+        return {"changed": False, "plan": plan}

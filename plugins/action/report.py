@@ -17,9 +17,8 @@ class ActionModule(ActionBase):
         super().run(tmp, task_vars)
         args = plain(self._task.args)
         measurements = args.get("measurements", [])
-        lines = [args["note"]] if "note" in args else []
+        lines = [args[key] for key in ("note", "nccl") if key in args]
         lines += map(describe_measurement, measurements)
         findings = waive(args["findings"], args.get("waived", []))
-        return conclude(
-            task_vars or {}, findings, "\n".join(lines), measurements=measurements, link=args.get("note", "")
-        )
+        data = {"measurements": measurements, "link": args.get("note", ""), "nccl": args.get("nccl", "")}
+        return conclude(task_vars or {}, findings, "\n".join(lines), **data)

@@ -1,21 +1,13 @@
 """Checks every role's variables up front. Ansible checks a role's only on reaching it, and ignores misspelt ones."""
 
-from pathlib import Path
 from typing import Any
 
-import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
 
 from ..module_utils.findings import finding
-from ..plugin_utils import settings, values
+from ..plugin_utils import role_options, values
 from ..plugin_utils.plain import plain
-
-
-def _options_of_all_roles() -> dict[str, Any]:
-    specs = Path(settings.__file__).parents[2].glob("roles/*/meta/argument_specs.yml")
-    mains = (yaml.safe_load(path.read_text())["argument_specs"]["main"] for path in sorted(specs))
-    return {name: option for main in mains for name, option in main["options"].items()}
 
 
 class ActionModule(ActionBase):
@@ -24,7 +16,7 @@ class ActionModule(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         task_vars = task_vars or {}
         super().run(tmp, task_vars)
-        options = _options_of_all_roles()
+        options = role_options.read()
         found = []
         for name, option in options.items():
             if name in task_vars and option["type"] != "raw":

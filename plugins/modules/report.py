@@ -18,6 +18,9 @@ options:
   note:
     description: A line about the link.
     type: str
+  nccl:
+    description: A line about NCCL.
+    type: str
   measurements:
     description: Bandwidth figures to show.
     type: list

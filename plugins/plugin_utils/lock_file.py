@@ -37,6 +37,13 @@ class Pins(TypedDict):
     images: dict[str, ImagePin]
 
 
+class Layout(TypedDict):
+    # It holds only for this model.
+    model: str
+    layout: str
+    nodes: list[str]
+
+
 @dataclass(frozen=True)
 class Lock:
     path: str = ""
@@ -45,19 +52,23 @@ class Lock:
     # Whatever else a later release has put there.
     rest: dict[str, Any] = field(default_factory=dict)
     pins: Pins = field(default_factory=lambda: Pins(models={}, images={}))
+    # By deployment.
+    layouts: dict[str, Layout] = field(default_factory=dict)
 
     def _text(self) -> str:
         rails = {node: {name: str(address) for name, address in own.items()} for node, own in self.rails.items()}
         pins = {
             "models": dict(sorted(self.pins["models"].items())),
             "images": dict(sorted(self.pins["images"].items())),
+            "layouts": dict(sorted(self.layouts.items())),
         }
         content = {"format": FORMAT, "rails": rails, **{name: some for name, some in pins.items() if some}, **self.rest}
         return HEADER + yaml.safe_dump({"all": {"vars": {VARIABLE: content}}}, sort_keys=False)
 
-    def text_pinning(self, pins: Pins) -> str:
+    def text_pinning(self, pins: Pins, layouts: dict[str, Layout] | None = None) -> str:
         """The new text, or none if the file holds these already."""
-        return replace(self, pins=pins)._text() if self.path and pins != self.pins else ""
+        pinned = replace(self, pins=pins, layouts=self.layouts if layouts is None else layouts)
+        return pinned._text() if self.path and pinned != self else ""
 
     def text_with(self, rails: Mapping[str, Mapping[str, IPv4Interface]]) -> str:
         """The new text, or none if the file holds this already. A node that is away keeps what nobody else has."""
@@ -88,6 +99,12 @@ def _pins(models: Any, images: Any) -> Pins:
     )
 
 
+def _layout(model: Any, layout: Any, nodes: Any) -> Layout:
+    if layout not in ("replicas", "split") or not isinstance(nodes, list):
+        raise ValueError(f"{layout!r} on {nodes!r} is no layout")
+    return Layout(model=str(model), layout=layout, nodes=list(map(str, nodes)))
+
+
 def locate(inventory_files: Sequence[str], group: str) -> str:
     """Beside the file that lists the nodes. If several do, it stays where it was first written."""
     # One file may list several clusters.
@@ -111,9 +128,10 @@ def read(path: str) -> Lock:
             for node, own in content.pop("rails").items()
         }
         pins = _pins(content.pop("models", {}), content.pop("images", {}))
+        layouts = {name: _layout(**one) for name, one in content.pop("layouts", {}).items()}
     except FileNotFoundError:
         return Lock(path)
     except (OSError, yaml.YAMLError, ValueError, LookupError, TypeError, AttributeError) as error:
         cause = str(error).partition("\n")[0] if isinstance(error, OSError | ValueError) else "not in sparkrig's form"
         raise FindingError(finding("lock_file_unusable", "", f"{path}: {cause}", "a lock file")) from None
-    return Lock(path, rails, content, pins)
+    return Lock(path, rails, content, pins, layouts)

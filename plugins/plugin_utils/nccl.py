@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 
 from ..module_utils.findings import Finding, finding
 from ..module_utils.node_facts import NodeFacts
-from . import values
+from . import links, values
 from .plan import Plan
 from .settings import bad_setting
 from .values import BadValueError
@@ -45,9 +45,7 @@ def variables(plan: Plan, node: str) -> dict[str, str]:
         return {}
     rails = plan["nodes"][node]["rails"]
     ring = plan["topology"] == "ring"
-    # On a ring, no rail reaches every node.
-    bootstrap = rails[0] if rails and not ring else plan["nodes"][node]["management"]
-    chosen = dict.fromkeys(INTERFACE_VARIABLES, bootstrap["interface"])
+    chosen = dict.fromkeys(INTERFACE_VARIABLES, links.bootstrap(plan, node)["interface"])
     chosen |= {"NCCL_NET": "IB" if plan["rdma"] else "Socket", "NCCL_NET_PLUGIN": "none"}
     if plan["rdma"]:
         # Without the "=", NCCL matches by prefix.
@@ -68,6 +66,11 @@ def _extra(raw: Any) -> dict[str, str]:
         if "\n" in value or "\r" in value:
             raise BadValueError(f"a line break in {name}", "one line")
     return extra
+
+
+def for_a_split(plan: Plan, node: str) -> dict[str, str]:
+    """Raises BadValueError."""
+    return ENGINE_LOGGING | variables(plan, node) | _extra(plan["nodes"][node]["nccl_extra"] or {})
 
 
 def _conflicts(node: str, owner: Mapping[str, str], ours: Mapping[str, str]) -> list[Finding]:

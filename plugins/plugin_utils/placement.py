@@ -1,18 +1,33 @@
-"""Gives each deployment a port, the same on all its nodes, and keeps it."""
+"""Gives each deployment its ports, the same on all its nodes, and keeps them."""
 
 from collections.abc import Mapping, Sequence
 from itertools import count
 
+from ..module_utils import records
 from ..module_utils.findings import Finding, finding
 from ..module_utils.host.network import describe_holder
 from ..module_utils.node_facts import NodeFacts
 from ..module_utils.serving import engine_unit
+from ..module_utils.serving.spec import LINK_PORTS
 from .engines import ENGINES
 from .engines.base import Deployment
+
+# Below the ports that Linux gives to outgoing connections.
+FIRST_LINK_PORT = 25000
 
 
 def record_name(deployment: str) -> str:
     return f"deployment-{deployment}"
+
+
+def record_text(deployment: Deployment, layout: str, task: str | None) -> str:
+    """What a node remembers, so that `status` and `stop` need no plan."""
+    kept = {k: v for k, v in deployment.items() if k in ("engine", "model", "nodes", "port", "link_port", "probe")}
+    return records.text_of(kept | {"layout": layout, "task": task})
+
+
+def _is_ours(unit: str) -> bool:
+    return unit.startswith(engine_unit.PREFIX)
 
 
 def _holders(port: int, deployment: Deployment, facts: Mapping[str, NodeFacts]) -> dict[str, str]:
@@ -21,13 +36,25 @@ def _holders(port: int, deployment: Deployment, facts: Mapping[str, NodeFacts]) 
         node: describe_holder(listener)
         for node in deployment["nodes"]
         for listener in facts[node]["network"]["listeners"]
-        if listener["port"] == port and not listener["unit"].startswith(engine_unit.PREFIX)
+        if listener["port"] == port and not _is_ours(listener["unit"])
     }
 
 
-def _remembered(deployment: Deployment, facts: Mapping[str, NodeFacts]) -> int:
+def _remembered(deployment: Deployment, facts: Mapping[str, NodeFacts], key: str = "port") -> int:
     found = (facts[node]["records"].get(record_name(deployment["name"]), {}) for node in sorted(facts))
-    return next((int(record["port"]) for record in found if record.get("engine") == deployment["engine"]), 0)
+    return next((int(record.get(key, 0)) for record in found if record.get("engine") == deployment["engine"]), 0)
+
+
+def _assign_link_ports(deployments: Sequence[Deployment], facts: Mapping[str, NodeFacts]) -> None:
+    splits = [deployment for deployment in deployments if deployment["layout"] != "replicas"]
+    taken = {deployment["port"] for deployment in deployments}
+    owners = {s["port"] for own in facts.values() for s in own["network"]["listeners"] if not _is_ours(s["unit"])}
+    for deployment in sorted(splits, key=lambda d: (not _remembered(d, facts, "link_port"), d["name"])):
+        kept = _remembered(deployment, facts, "link_port")
+        blocks = count(FIRST_LINK_PORT, LINK_PORTS)
+        free = (first for first in blocks if (taken | owners).isdisjoint(range(first, first + LINK_PORTS)))
+        deployment["link_port"] = first = kept if kept and kept not in taken else next(free)
+        taken |= set(range(first, first + LINK_PORTS))
 
 
 def assign_ports(
@@ -56,5 +83,6 @@ def assign_ports(
         if deployment["expose"]:
             found.append(finding("deployment_exposed", "", f"{deployment['name']} on port {port}", "loopback only"))
         placed.append({**deployment, "port": port})
+    _assign_link_ports(placed, facts)
     absent = [deployment for deployment in deployments if deployment["state"] == "absent"]
     return sorted([*placed, *absent], key=lambda deployment: deployment["name"]), found

@@ -8,7 +8,7 @@ from ..module_utils.fabric.survey import Survey
 from ..module_utils.findings import Finding, finding
 from ..module_utils.models import sources, store
 from ..module_utils.node_facts import NodeFacts
-from . import cabling, deployments, fabric_plan, placement, rail_changes
+from . import cabling, deployments, fabric_plan, holds, layouts, placement, rail_changes, role_options
 from .engines.base import Deployment
 from .lock_file import Lock, Pins
 from .settings import Settings
@@ -22,6 +22,7 @@ class Host:
     ssh_address: str = ""
     rail_interfaces: Sequence[str] = ()
     survey: Survey | None = None
+    nccl_extra: Any = None
 
 
 class Link(TypedDict):
@@ -41,6 +42,8 @@ class NodePlan(TypedDict):
     rails: list[fabric_plan.Rail]
     rail_change: rail_changes.RailChange
     firewall_change: fabric_plan.FirewallChange
+    # As it was given.
+    nccl_extra: Any
 
 
 class Findings(TypedDict):
@@ -65,6 +68,10 @@ class Plan(TypedDict):
     rails_change: bool
     lock_file: LockFile
     deployments: list[Deployment]
+    # The names of those that this run may change.
+    selected: list[str]
+    service_user: str
+    role_settings: dict[str, Any]
     findings: Findings
 
 
@@ -106,8 +113,14 @@ def _missing_models(placed: Sequence[Deployment], facts: Mapping[str, NodeFacts]
 
 
 def make_plan(
-    settings: Settings, declared: Any, hosts: Mapping[str, Host], facts: Mapping[str, NodeFacts], lock: Lock
+    settings: Settings,
+    declared: Any,
+    hosts: Mapping[str, Host],
+    facts: Mapping[str, NodeFacts],
+    lock: Lock,
+    role_settings: Mapping[str, Any] | None = None,
 ) -> Plan:
+    role_settings = role_settings or role_options.defaults()
     named = {node: host.rail_interfaces for node, host in hosts.items()}
     fabric = fabric_plan.make(settings, named, facts, {node: host.survey for node, host in hosts.items()}, lock.rails)
     nodes, change_findings = {}, []
@@ -119,9 +132,15 @@ def make_plan(
             rails=rails,
             rail_change=change,
             firewall_change=fabric_plan.firewall_change(facts[node]["ufw"], rails),
+            nccl_extra=hosts[node].nccl_extra,
         )
-    parsed, declaration_findings = deployments.parse(declared, facts.keys())
+    parsed, declaration_findings = deployments.parse(declared, facts.keys(), layouts.remembered(facts, lock.layouts))
+    for deployment in parsed:
+        deployment["image"] = deployment["image"] or role_settings.get(f"{deployment['engine']}_image", "")
+    selected, selection_findings = holds.select(declared, parsed, role_settings["serving_only"])
+    parsed, hold_findings = holds.apply(parsed, facts)
     placed, port_findings = placement.assign_ports(parsed, facts)
+    serving_findings = declaration_findings + selection_findings + hold_findings + port_findings
     return Plan(
         rdma=settings.transport == "roce",
         gpu=settings.gpu,
@@ -136,9 +155,12 @@ def make_plan(
         rails_change=any(node["rail_change"]["needed"] for node in nodes.values()),
         lock_file=LockFile(path=lock.path, new_text=lock.text_with(fabric.addresses), pins=lock.pins),
         deployments=placed,
+        selected=selected,
+        service_user=settings.service_user,
+        role_settings=dict(role_settings),
         findings=Findings(
             cabling=_listed_twice(facts) + fabric.findings,
             rail_changes=change_findings,
-            serving=declaration_findings + port_findings + _missing_models(placed, facts),
+            serving=serving_findings + _missing_models(placed, facts),
         ),
     )

@@ -56,7 +56,7 @@ def _users(facts: NodeFacts, name: str, live: Sequence[IPv4Interface]) -> set[st
 
 def _deployments(facts: NodeFacts) -> set[str]:
     running = (name for name, unit in facts["units"].items() if unit["active"] and name.startswith(engine_unit.PREFIX))
-    return {f"the deployment {name.removeprefix(engine_unit.PREFIX).removesuffix('.service')}" for name in running}
+    return {f"the deployment {engine_unit.deployment_of(name)}" for name in running}
 
 
 def _harms(facts: NodeFacts, rail: Rail, mtu: int, restoring: bool) -> list[str]:

@@ -1,4 +1,4 @@
-"""Turns deployments into the systemd services of one node."""
+"""The systemd services of one node: their files, those of Ollama, and those that should be gone."""
 
 import hashlib
 import json
@@ -10,13 +10,11 @@ from ..module_utils import records
 from ..module_utils.findings import Finding, finding
 from ..module_utils.host.units import SPEC_VARIABLE
 from ..module_utils.node_facts import NodeFacts
-from ..module_utils.serving import engine_unit
-from . import base_os, placement, values
-from .engines import ENGINES
+from ..module_utils.serving import engine_unit, spec
+from . import base_os, deployments, placement
+from .engines import OLLAMA
 from .engines.base import Deployment
 from .plan import Plan
-
-ENVIRONMENT_FOLDER = "/etc/sparkrig/deployments"
 
 
 class Footprint(TypedDict):
@@ -24,6 +22,7 @@ class Footprint(TypedDict):
     unit: str
     unit_path: str
     environment_path: str
+    spec_path: str
     record_path: str
 
 
@@ -41,7 +40,8 @@ def footprint(name: str) -> Footprint:
         name=name,
         unit=unit,
         unit_path=f"/etc/systemd/system/{unit}",
-        environment_path=f"{ENVIRONMENT_FOLDER}/{name}.env",
+        environment_path=f"{spec.FOLDER}/{name}.env",
+        spec_path=str(spec.path_of(name)),
         record_path=records.path_of(placement.record_name(name)),
     )
 
@@ -51,14 +51,13 @@ def quote_command(command: Sequence[str]) -> str:
     return " ".join(json.dumps(word, ensure_ascii=False).replace("%", "%%").replace("$", "$$") for word in command)
 
 
-def _own_environment(declared: Mapping[Any, Any], name: str) -> dict[str, str]:
-    declaration = next(value for key, value in declared.items() if str(key) == name)
-    return values.environment(declaration.get("env") or {})
-
-
 def environment_file(service: Service, declared: Mapping[Any, Any]) -> str:
     """Made apart from the service, which is shown in logs, because a deployment's env may hold secrets."""
-    variables = service["environment"] | _own_environment(declared, service["name"]) | {SPEC_VARIABLE: service["spec"]}
+    variables = (
+        service["environment"]
+        | deployments.own_environment(declared, service["name"])
+        | {SPEC_VARIABLE: service["spec"]}
+    )
     escaped = {name: re.sub(r'(["\\`$])', r"\\\1", value) for name, value in variables.items()}
     return "".join(f'{name}="{value}"\n' for name, value in escaped.items())
 
@@ -67,18 +66,18 @@ def _here(plan: Plan, node: str) -> list[Deployment]:
     return [d for d in plan["deployments"] if node in d["nodes"] and d["state"] != "absent"]
 
 
-def of_engine(plan: Plan, node: str, engine: str, settings: Mapping[str, Any], declared: Any) -> list[Service]:
+def of_ollama(plan: Plan, node: str, settings: Mapping[str, Any], declared: Any) -> list[Service]:
     services = []
-    for deployment in (deployment for deployment in _here(plan, node) if deployment["engine"] == engine):
-        launch = ENGINES[engine].launch(deployment, settings)
-        inputs = json.dumps([launch, _own_environment(declared, deployment["name"])], sort_keys=True)
+    for deployment in (d for d in _here(plan, node) if d["engine"] == "ollama" and d["name"] in plan["selected"]):
+        launch = OLLAMA.launch(deployment, settings)
+        inputs = json.dumps([launch, deployments.own_environment(declared, deployment["name"])], sort_keys=True)
         services.append(
             Service(
                 **footprint(deployment["name"]),
                 deployment=deployment,
                 exec_start=quote_command(launch["command"]),
                 environment=launch["environment"],
-                record=records.text_of({"engine": engine, "port": deployment["port"]}),
+                record=placement.record_text(deployment, "replicas", deployment["task"]),
                 spec=hashlib.sha256(inputs.encode()).hexdigest()[:16],
             )
         )
@@ -94,7 +93,7 @@ def engine_prepared(facts: NodeFacts, release: str, services: Sequence[Service])
 
 
 def unit_actions(
-    services: Sequence[Service], facts: NodeFacts, written: Sequence[Mapping[str, Any]]
+    services: Sequence[Service], facts: NodeFacts, written: Sequence[Mapping[str, Any]], restart: bool = False
 ) -> list[dict[str, Any]]:
     """The running process names the spec it started with, so a restart lost to an interrupted run is made up."""
     rewritten = {result["item"]["name"] for result in written if result.get("changed")}
@@ -102,7 +101,7 @@ def unit_actions(
     for service in services:
         unit = facts["units"].get(service["unit"])
         active, enabled = (unit["active"], unit["enabled"]) if unit else (False, False)
-        stale = service["name"] in rewritten or not unit or unit["spec"] != service["spec"]
+        stale = restart or service["name"] in rewritten or not unit or unit["spec"] != service["spec"]
         if service["deployment"]["state"] == "stopped":
             state = "stopped" if active or enabled else ""
         else:
@@ -112,22 +111,46 @@ def unit_actions(
     return actions
 
 
+def _unwanted(plan: Plan, node: str, facts: NodeFacts) -> set[str]:
+    units = (unit for unit in facts["units"] if unit.startswith(engine_unit.PREFIX))
+    return set(map(engine_unit.deployment_of, units)) - {deployment["name"] for deployment in _here(plan, node)}
+
+
 def leftovers(plan: Plan, node: str, facts: NodeFacts, engine: str = "") -> list[Footprint]:
     """Deployments that are on the node and should not be. For one engine, only those that are still declared."""
-    units = (unit for unit in facts["units"] if unit.startswith(engine_unit.PREFIX))
-    present = {unit.removeprefix(engine_unit.PREFIX).removesuffix(".service") for unit in units}
+    present = _unwanted(plan, node, facts)
+    if plan["role_settings"]["serving_only"]:
+        present &= set(plan["selected"])
     if engine:
         present &= {deployment["name"] for deployment in plan["deployments"] if deployment["engine"] == engine}
-    return [footprint(name) for name in sorted(present - {deployment["name"] for deployment in _here(plan, node)})]
+    return [footprint(name) for name in sorted(present)]
 
 
-def removal_notes(leaving: Sequence[Footprint], node: str) -> list[Finding]:
-    return [finding("deployment_removed", node, left["name"], "only declared deployments") for left in leaving]
+def left_out(name: str, ranks: Sequence[str], in_play: Sequence[str]) -> list[Finding]:
+    absent = [node for node in ranks if node not in in_play]
+    measured = f"{name} would change, and {', '.join(absent)} is left out"
+    return [finding("split_limited", "", measured, f"a run on {', '.join(ranks)}")] * (0 < len(absent) < len(ranks))
+
+
+def halved(name: str, node: str, facts: Mapping[str, NodeFacts], in_play: Sequence[str]) -> list[Finding]:
+    """For a service that is about to stop. A node that has left the cluster cannot be waited for."""
+    record = facts[node]["records"].get(placement.record_name(name), {})
+    ranks = [rank for rank in record["nodes"] if rank in facts] if record.get("layout") == "split" else []
+    return left_out(name, ranks, in_play)
+
+
+def removal_notes(
+    leaving: Sequence[Footprint], node: str, facts: Mapping[str, NodeFacts], in_play: Sequence[str]
+) -> list[Finding]:
+    refusals = [found for left in leaving for found in halved(left["name"], node, facts, in_play)]
+    return refusals or [
+        finding("deployment_removed", node, left["name"], "only declared deployments") for left in leaving
+    ]
 
 
 def blocked_ports(plan: Plan, node: str, facts: NodeFacts) -> list[Finding]:
     """The plan counts on undeclared deployments being removed, which a run by an engine's tag does not do."""
-    staying = {left["unit"]: left["name"] for left in leftovers(plan, node, facts)}
+    staying = {footprint(name)["unit"]: name for name in _unwanted(plan, node, facts)}
     cure = "Add the tag `serving`, which removes deployments that are no longer declared."
     return [
         finding(

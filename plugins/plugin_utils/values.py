@@ -6,6 +6,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 _ENVIRONMENT_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_IMAGE = re.compile(
+    r"(?:[A-Za-z0-9][A-Za-z0-9.-]*(?::\d+)?/)?[a-z0-9]+(?:[._/-]+[a-z0-9]+)*(?::\w[\w.-]{0,127})?(?:@sha256:[0-9a-f]{64})?"
+)
 
 
 class BadValueError(ValueError):
@@ -51,6 +54,12 @@ def words(value: Any) -> list[str]:
     if not isinstance(items, list) or any(isinstance(item, dict | list) for item in items):
         raise BadValueError(repr(value), "a list of names")
     return list(dict.fromkeys(str(item).strip() for item in items if str(item).strip()))
+
+
+def image(value: Any) -> str:
+    if not _IMAGE.fullmatch(str(value).strip()) or not isinstance(value, str):
+        raise BadValueError(repr(value), "an image such as nvcr.io/nvidia/vllm:26.05-py3")
+    return value.strip()
 
 
 def environment(value: Any) -> dict[str, str]:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from . import added_nodes, display, first_inventory, fit_command, models_command
+from . import added_nodes, display, first_inventory, fit_command, models_command, serving_commands
 from .commands import (
     DEFAULT_INVENTORY,
     AsJson,
@@ -97,6 +97,7 @@ def up(
 
 @app.command()
 def verify(
+    nccl: Annotated[bool, typer.Option("--nccl", help="Also run an all-reduce. Stop all deployments first.")] = False,
     inventory: Inventory = DEFAULT_INVENTORY,
     ask_become: AskBecome = False,
     ask_vault: AskVault = False,
@@ -106,8 +107,10 @@ def verify(
     """Measure every rail in both directions, now."""
     with clear_errors(as_json):
         cluster = cluster_of(inventory, ask_become, ask_vault, variables)
-        run(lambda show: cluster.verify(on_progress=show), as_json)
+        run(lambda show: cluster.verify(nccl=nccl, on_progress=show), as_json)
 
 
+for command in serving_commands.COMMANDS:
+    app.command()(command)
 app.command()(fit_command.fit)
 app.add_typer(models_command.app, name="models")

@@ -22,6 +22,7 @@ PRECEDENCE = (
 )
 
 OnProgress = Callable[[Progress], None] | None
+Names = str | Sequence[str]
 
 
 def _environment() -> dict[str, str]:
@@ -58,6 +59,13 @@ def _untemplated(value: Any) -> Any:
 
 def _names(models: str | Sequence[str]) -> list[str]:
     return [models] if isinstance(models, str) else list(models)
+
+
+def _only(names: Names) -> dict[str, Any]:
+    # An empty name, as from a variable that is not set, must not mean all.
+    if not all(name.strip(", ") for name in _names(names)):
+        raise InputError("A deployment's name is empty. To mean all, give no name.")
+    return {"serving_only": _listed(names)}
 
 
 class Cluster:
@@ -101,9 +109,35 @@ class Cluster:
         options = [f"--tags={tag}" for tag in _listed(tags)] + ["--check"] * check + ["--diff"] * diff
         return self._run("site", options + _limiting(limit), on_progress)
 
-    def verify(self, *, on_progress: OnProgress = None) -> Result:
-        """Measure the link now."""
-        return self._run("verify", [], on_progress)
+    def verify(self, *, nccl: bool = False, on_progress: OnProgress = None) -> Result:
+        """Measure the link now. With `nccl`, also run an all-reduce, which needs all deployments stopped."""
+        return self._run("verify_nccl" if nccl else "verify", [], on_progress)
+
+    def plan(self, *, on_progress: OnProgress = None) -> Result:
+        """Say what would run where, in the result's `plan` and `overview`. It changes nothing."""
+        return self._run("plan", [], on_progress)
+
+    def status(self, names: Names = (), *, on_progress: OnProgress = None) -> Result:
+        """Ask these deployments, or all, a real question. The result's `deployments` has an entry for each rank."""
+        return self._run("status", [], on_progress, _only(names))
+
+    def logs(
+        self, names: Names = (), *, lines: int = 100, follow: bool = False, on_progress: OnProgress = None
+    ) -> Result:
+        """Each rank's last lines, in the result's `logs`. With `follow` they go to `on_progress`, until Ctrl-C."""
+        return self._run("logs", [], on_progress, _only(names) | {"logs_lines": lines, "logs_follow": follow})
+
+    def start(self, names: Names = (), *, on_progress: OnProgress = None) -> Result:
+        """Start these deployments, or all, as the inventory declares them."""
+        return self._run("start", [], on_progress, _only(names))
+
+    def stop(self, names: Names = (), *, on_progress: OnProgress = None) -> Result:
+        """Stop these deployments, or all. They stay stopped until `start`."""
+        return self._run("stop", [], on_progress, _only(names))
+
+    def restart(self, names: Names = (), *, on_progress: OnProgress = None) -> Result:
+        """Restart these deployments, or all. One that `stop` holds stays stopped."""
+        return self._run("restart", [], on_progress, _only(names))
 
     def models(self, *, limit: str | Sequence[str] = (), on_progress: OnProgress = None) -> Result:
         """List the models on the nodes, in the result's `models`."""

@@ -10,6 +10,7 @@ from rich.text import Text
 
 from ansible_collections.sparkrig.cluster.plugins.module_utils.findings import describe, headline
 from ansible_collections.sparkrig.cluster.plugins.module_utils.job_progress import size_text
+from ansible_collections.sparkrig.cluster.plugins.plugin_utils import day_to_day
 
 from .results import Progress, Result
 
@@ -75,17 +76,24 @@ def _print_models(result: Result) -> None:
     out.print(table if result.models else "No node has a model.")
 
 
+def problems(result: Result) -> None:
+    out = console()
+    for found in sorted(result.findings, key=lambda found: found["severity"] == "fault"):
+        out.print(f"\n{headline(found)}", style=STYLE_BY_SEVERITY[found["severity"]])
+        out.print(describe(found).removeprefix(headline(found) + "\n"))
+    for error in result.errors:
+        out.print(f"\n{error}", style="red")
+
+
 def summary(result: Result, check: bool = False) -> None:
     out = console()
     if result.link:
         out.print(f"\nLink: {result.link}", style="bold")
     if result.measurements:
         out.print(_link_table(result))
-    for found in sorted(result.findings, key=lambda found: found["severity"] == "fault"):
-        out.print(f"\n{headline(found)}", style=STYLE_BY_SEVERITY[found["severity"]])
-        out.print(describe(found).removeprefix(headline(found) + "\n"))
-    for error in result.errors:
-        out.print(f"\n{error}", style="red")
+    if result.nccl:
+        out.print(f"\n{result.nccl}", style="bold")
+    problems(result)
     if result.models:
         out.print()
         _print_models(result)
@@ -110,3 +118,21 @@ def verified(result: Result) -> None:
         console().print("The store is empty on every node, so nothing was verified.")
     else:
         summary(result)
+
+
+def plan(result: Result) -> None:
+    if result.overview:
+        console().print(f"\n{result.overview}")
+    problems(result)
+
+
+def status(result: Result) -> None:
+    if result.deployments or result.ok:
+        console().print(day_to_day.describe_statuses(result.deployments))
+    problems(result)
+
+
+def logs(result: Result) -> None:
+    for line in result.logs:
+        print(day_to_day.describe_line(line))
+    problems(result)

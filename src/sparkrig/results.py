@@ -11,8 +11,11 @@ from ansible_collections.sparkrig.cluster.plugins.plugin_utils.playbook import P
 if TYPE_CHECKING:
     from ansible_collections.sparkrig.cluster.plugins.module_utils.fabric.bandwidth import Measurement
     from ansible_collections.sparkrig.cluster.plugins.module_utils.findings import Finding
+    from ansible_collections.sparkrig.cluster.plugins.module_utils.serving.control import Status
+    from ansible_collections.sparkrig.cluster.plugins.plugin_utils.day_to_day import LogLine
     from ansible_collections.sparkrig.cluster.plugins.plugin_utils.endpoints import Endpoint
     from ansible_collections.sparkrig.cluster.plugins.plugin_utils.models.upkeep import Listed
+    from ansible_collections.sparkrig.cluster.plugins.plugin_utils.supervision.overview import Planned
 
 INPUT_FINDINGS = ("bad_setting", "bad_deployment", "node_listed_twice", "lock_file_unusable")
 CURE_BY_SIGN = {
@@ -61,6 +64,13 @@ class Result:
     measurements: list["Measurement"] = field(default_factory=list)
     endpoints: list["Endpoint"] = field(default_factory=list)
     models: list["Listed"] = field(default_factory=list)
+    # What the all-reduce measured, and how each rank talked.
+    nccl: str = ""
+    plan: list["Planned"] = field(default_factory=list)
+    # The plan in words.
+    overview: str = ""
+    deployments: list["Status"] = field(default_factory=list)
+    logs: list["LogLine"] = field(default_factory=list)
 
 
 def _with_cure(message: str) -> str:
@@ -108,10 +118,10 @@ class Collector:
         result, outcome = self._result, data["res"]
         report = outcome.get("sparkrig") or {"findings": outcome.get("findings", []) if failed else []}
         result.findings += [found for found in report["findings"] if found not in result.findings]
-        result.measurements += report.get("measurements", [])
-        result.endpoints += report.get("endpoints", [])
-        result.models += report.get("models", [])
-        result.link = report.get("link") or result.link
+        for key in ("measurements", "endpoints", "models", "plan", "deployments", "logs"):
+            getattr(result, key).extend(report.get(key, []))
+        for key in ("link", "nccl", "overview"):
+            setattr(result, key, report.get(key) or getattr(result, key))
         if failed and not any(found["severity"] == "fault" for found in report["findings"]):
             parts = [item for item in outcome.get("results", []) if item.get("failed") or item.get("unreachable")]
             message = "\n".join(map(_message_of, parts or [outcome]))

@@ -20,7 +20,6 @@ def listen(facts, port, unit=""):
     ("change", "said"),
     [
         ({"engine": "olama"}, "Did you mean ollama?"),
-        ({"engine": "vLLM"}, "vllm is not in this release"),
         ({"model": None}, "chat.model: missing"),
         ({"model": "Qwen/Qwen3 8B"}, "owner/name on Hugging Face"),
         ({"model": "~/model.gguf"}, "absolute path"),
@@ -82,7 +81,7 @@ def test_one_port_twice_is_a_fault_only_on_a_shared_node():
 
 def service_for(declaration):
     declared = {"chat": declaration}
-    return services.of_engine(plan_for(sparks(), declared), "a", "ollama", OLLAMA, declared)[0]
+    return services.of_ollama(plan_for(sparks(), declared), "a", OLLAMA, declared)[0]
 
 
 def test_env_values_reach_only_the_environment_file():

@@ -5,6 +5,8 @@ sparks:
     preflight_systems: [Debian 13, Ubuntu 24.04]
     preflight_architectures: [x86_64, aarch64]
     ollama_release_url: file:///srv/lab/ollama
+    # A container cannot raise the limit of the machine that it runs on.
+    serving_memlock: 65536
     sparkrig_deployments:
       chat:
         engine: ollama

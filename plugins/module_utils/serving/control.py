@@ -1,6 +1,7 @@
 """What the controller asks of a node about its deployments: how a start goes, how they are, and to stop."""
 
 import json
+import shutil
 import time
 from pathlib import Path
 from typing import Any, TypedDict
@@ -10,7 +11,7 @@ from ..command import run
 from ..findings import Finding, finding
 from ..host import units
 from ..job_progress import size_text
-from ..supervisor import resources
+from ..supervisor import lmstudio, resources
 from ..waiting import wait_until
 from . import engine_unit, probe, states
 from . import spec as specs
@@ -89,8 +90,7 @@ def _ask(node: str, name: str, record: dict[str, Any], seconds: float) -> probe.
 def status(node: str, name: str, seconds: float) -> Status:
     known = records.read_all()
     record, (state, has_ended) = known.get(f"deployment-{name}", {}), _current(name)
-    is_supervised, nodes = specs.path_of(name).exists() and record.get("engine") != "ollama", record.get("nodes", [])
-    role = ("head" if nodes[0] == node else "worker") if record.get("layout") == "split" else ""
+    is_supervised, role = specs.path_of(name).exists() and record.get("engine") != "ollama", role_of(node, name)
     report = Status(
         name=name,
         node=node,
@@ -110,7 +110,9 @@ def status(node: str, name: str, seconds: float) -> Status:
     elif report["state"] == "ready" and role != "worker" and record:
         answer = _ask(node, name, record, seconds)
         report["findings"] += answer["findings"]
-        report |= {"state": "not answering"} if answer["findings"] else {"detail": f"answered {answer['answer'][:60]!r}"}
+        report |= (
+            {"state": "not answering"} if answer["findings"] else {"detail": f"answered {answer['answer'][:60]!r}"}
+        )
     return report
 
 
@@ -133,7 +135,7 @@ def hold(name: str) -> bool:
     path = Path(records.path_of(states.hold_name(name)))
     is_new = not path.exists()
     files.write_atomically(path, records.text_of({"available_bytes": resources.available_bytes(), **_taken(name)}))
-    run("systemctl", "disable", "--no-reload", engine_unit.name_of(name))
+    run("systemctl", "disable", engine_unit.name_of(name))
     return is_new
 
 
@@ -147,6 +149,19 @@ def release(name: str) -> bool:
     was_held = path.exists()
     path.unlink(missing_ok=True)
     return was_held
+
+
+def forget(name: str) -> None:
+    """What the node itself wrote for a deployment that has been removed."""
+    for record in (states.hold_name(name), states.record_name(name)):
+        Path(records.path_of(record)).unlink(missing_ok=True)
+    shutil.rmtree(lmstudio.HOMES / name, ignore_errors=True)
+    run("systemctl", "reset-failed", engine_unit.name_of(name))
+
+
+def role_of(node: str, name: str) -> str:
+    record = records.read_all().get(f"deployment-{name}", {})
+    return ("head" if record["nodes"][0] == node else "worker") if record.get("layout") == "split" else ""
 
 
 def stop(node: str, name: str) -> tuple[bool, list[Finding]]:

@@ -12,8 +12,12 @@ def name_of(deployment: str) -> str:
     return f"{PREFIX}{deployment}.service"
 
 
+def deployment_of(unit: str) -> str:
+    return unit.removeprefix(PREFIX).removesuffix(".service")
+
+
 def installed_deployments() -> list[str]:
-    return [path.stem.removeprefix(PREFIX) for path in units.FOLDER.glob(name_of("*"))]
+    return [deployment_of(path.name) for path in units.FOLDER.glob(name_of("*"))]
 
 
 def log_hint(deployment: str) -> str:

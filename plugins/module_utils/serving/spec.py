@@ -10,6 +10,8 @@ FOLDER = Path("/etc/sparkrig/deployments")
 RUNTIME = files.RUNTIME / "deployments"
 # Where a container sees its rank's private folder.
 INSIDE = "/run/sparkrig"
+# How many ports a split has for its ranks' own use. Ray takes one for each worker process.
+LINK_PORTS = 200
 NODE_PROGRAM = files.PROGRAMS / "bin/sparkrig-node"
 
 

@@ -37,7 +37,11 @@ SIGNS = (
         "another program has taken memory",
         "Stop it; `nvidia-smi` lists it.",
     ),
-    Sign(r"No available memory for the cache blocks|larger than the available KV cache", "no room for the cache", _SHORTER),
+    Sign(
+        r"No available memory for the cache blocks|larger than the available KV cache",
+        "no room for the cache",
+        _SHORTER,
+    ),
     Sign(r"Not enough memory\. Please try to increase --mem-fraction-static", "no room for the cache", _SHORTER),
     Sign(r"Error in memory profiling", "another program freed memory meanwhile", "Start it again."),
     Sign(

@@ -109,7 +109,9 @@ def run(name: str) -> None:
         listener.listen()
         # As systemd would hand it a socket.
         handed = 'export LISTEN_FDS=1 LISTEN_PID=$$; exec "$@" 3<&0 </dev/null'
-        proxy = subprocess.Popen(["sh", "-c", handed, "sh", PROXY, f"127.0.0.1:{spec['port']}"], stdin=listener.fileno())
+        proxy = subprocess.Popen(
+            ["sh", "-c", handed, "sh", PROXY, f"127.0.0.1:{spec['port']}"], stdin=listener.fileno()
+        )
         ended = select.select([daemon, os.pidfd_open(proxy.pid)], [], [])[0]
         sys.exit(f"Error: {'llmster' if daemon in ended else PROXY} has ended")
     finally:

@@ -9,9 +9,7 @@ from . import container
 
 
 @contextmanager
-def finished(
-    kind: str, process: Process, seconds: float, options: Sequence[str] = ()
-) -> Iterator[tuple[str, Outcome]]:
+def finished(kind: str, process: Process, seconds: float, options: Sequence[str] = ()) -> Iterator[tuple[str, Outcome]]:
     """The container's name and what it said. A deployment's name cannot start with _."""
     name = f"_{kind}"
     container.remove(name)

@@ -57,7 +57,7 @@ class Rank:
         if verb not in self.VERBS:
             raise ValueError(f"unknown verb {verb!r}")
         try:
-            reply: Reply = getattr(self, f"_{verb}")(**arguments) or {}
+            reply: Reply = getattr(self, f"_{verb}")(**arguments) or Reply()
         except FindingError as error:
             reply = {"findings": [error.finding]}
         except OSError as error:

@@ -95,9 +95,9 @@ def relay(name: str) -> None:
             supervisor.connect(str(socket_path(name)))
         except OSError as error:
             sys.exit(f"the service of {name} is not running there ({error.strerror})")
-        with open(0, "rb", buffering=0) as incoming, open(1, "wb") as outgoing:  # noqa: PTH123
+        with open(0, "rb", buffering=0) as incoming, open(1, "wb") as outgoing:
             while True:
-                if supervisor in select.select([supervisor, incoming], [], [])[0]:
+                if supervisor.fileno() in select.select([supervisor.fileno(), incoming.fileno()], [], [])[0]:
                     if not (data := supervisor.recv(2**16)):
                         return
                     outgoing.write(data)

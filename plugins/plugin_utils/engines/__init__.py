@@ -1,7 +1,18 @@
 """One file for each engine."""
 
 from .base import Engine
+from .lmstudio import LmStudio
 from .ollama import Ollama
+from .sglang import Sglang
+from .supervised import Supervised
+from .tensorrt_llm import TensorrtLlm
+from .vllm import Vllm
 
-ENGINE_NAMES = ("ollama", "lmstudio", "vllm", "sglang", "tensorrt_llm")
-ENGINES: dict[str, Engine] = {"ollama": Ollama()}
+OLLAMA = Ollama()
+SUPERVISED: dict[str, Supervised] = {
+    "lmstudio": LmStudio(),
+    "vllm": Vllm(),
+    "sglang": Sglang(),
+    "tensorrt_llm": TensorrtLlm(),
+}
+ENGINES: dict[str, Engine] = {"ollama": OLLAMA, **SUPERVISED}

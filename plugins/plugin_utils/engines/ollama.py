@@ -1,37 +1,41 @@
 """Ollama: one server for each deployment, all over one store."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar, TypedDict
 
 from ...module_utils.node_facts import NodeFacts
 from ...module_utils.serving import ollama_sources
 from ...module_utils.serving.ollama import DEFAULT_CONTEXT
 from ..models import fit
 from ..values import BadValueError
-from .base import ENGINE_KEYS, Deployment, Launch
+from .base import Deployment, Engine
 
-OWNED_VARIABLES = {
-    "OLLAMA_HOST": "the keys port and expose",
-    "OLLAMA_CONTEXT_LENGTH": "the key context",
-    "OLLAMA_NUM_PARALLEL": "the key concurrency",
-    "OLLAMA_MODELS": "the variable ollama_store",
-}
-ALTERNATIVES = {
-    "image": "Ollama runs from a release; choose it with ollama_version.",
-    "kv_dtype": "Set OLLAMA_KV_CACHE_TYPE under env.",
-    "memory_gib": "Ollama has no memory limit; lower context or concurrency.",
-    "args": "`ollama serve` takes no flags; use env.",
-}
+
+class Launch(TypedDict):
+    command: list[str]
+    environment: dict[str, str]
 
 
 def _library_name(model: str) -> str:
     return model.lower().removeprefix("registry.ollama.ai/").removeprefix("library/").removesuffix(":latest")
 
 
-class Ollama:
+class Ollama(Engine):
+    title = "Ollama"
     usual_port = 11434
-    can_split = False
     overhead_bytes = fit.GGUF_OVERHEAD
+    alternatives: ClassVar[Mapping[str, str]] = {
+        "image": "Ollama runs from a release; choose it with ollama_version.",
+        "kv_dtype": "Set OLLAMA_KV_CACHE_TYPE under env.",
+        "memory_gib": "Ollama has no memory limit; lower context or concurrency.",
+        "args": "`ollama serve` takes no flags; use env.",
+    }
+    owned_variables: ClassVar[Mapping[str, str]] = {
+        "OLLAMA_HOST": "Use the keys port and expose.",
+        "OLLAMA_CONTEXT_LENGTH": "Use the key context.",
+        "OLLAMA_NUM_PARALLEL": "Use the key concurrency.",
+        "OLLAMA_MODELS": "Use the variable ollama_store.",
+    }
 
     def source(self, deployment: Deployment) -> str:
         return ollama_sources.source_of(deployment["model"])
@@ -40,13 +44,7 @@ class Ollama:
         return not deployment["model"].startswith("/") or deployment["model"] in facts["missing_models"]
 
     def objections(self, declared: Mapping[str, Any]) -> dict[str, BadValueError]:
-        found = {
-            key: BadValueError("Ollama cannot honour this key", "no such key", ALTERNATIVES.get(key, "Remove it."))
-            for key in ENGINE_KEYS
-            if key in declared
-        }
-        if declared.get("layout") == "split":
-            found["layout"] = BadValueError("Ollama cannot split a model across nodes", "replicas")
+        found = super().objections(declared)
         if not ollama_sources.source_of(model := declared.get("model", "/")):
             found["model"] = BadValueError(
                 repr(model), "name:tag, owner/name on Hugging Face, or an absolute path on a node"
@@ -54,8 +52,6 @@ class Ollama:
         elif "revision" in declared and not ollama_sources.on_hub(model):
             cure = "Name a tag in the model, as in gpt-oss:20b."
             found["revision"] = BadValueError("Ollama cannot honour this key", "it only for a Hugging Face model", cure)
-        for name in OWNED_VARIABLES.keys() & declared.get("env", ()):
-            found[f"env.{name}"] = BadValueError("the plan sets this", "no such entry", f"Use {OWNED_VARIABLES[name]}.")
         return found
 
     def clashes(self, deployments: Sequence[Deployment]) -> dict[str, BadValueError]:

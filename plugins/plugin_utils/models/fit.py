@@ -40,6 +40,8 @@ class Load:
 
     # That it is split across.
     nodes: int = 1
+    # 0: as many as its heads allow.
+    tensor_parallel: int = 0
     # 0: the default, or the model's maximum if that is less.
     context: int = 0
     concurrency: int = 4
@@ -70,11 +72,12 @@ def shape_of(description: Description) -> Shape:
     return config_shape.read(description["config"], description["weights_bytes"])
 
 
-def _parallelism(shape: Shape, nodes: int) -> tuple[int, int]:
+def _parallelism(shape: Shape, nodes: int, asked: int) -> tuple[int, int]:
     if shape.is_gguf:
         # Its engines put a whole copy on each node.
         return 1, 1
-    tensor = max(ranks for ranks in range(1, nodes + 1) if nodes % ranks == 0 and shape.divides_among(ranks))
+    most = max(ranks for ranks in range(1, nodes + 1) if nodes % ranks == 0 and shape.divides_among(ranks))
+    tensor = asked or most
     return tensor, min(nodes // tensor, len(shape.layers) or nodes)
 
 
@@ -92,7 +95,7 @@ def _stages(layers: Sequence[Layer], count: int) -> list[Sequence[Layer]]:
 def need(shape: Shape, load: Load) -> Need:
     """For an unknown architecture the cache is left out."""
     context = load.context or min(DEFAULT_CONTEXT, shape.max_context or DEFAULT_CONTEXT)
-    tensor, pipeline = _parallelism(shape, load.nodes)
+    tensor, pipeline = _parallelism(shape, load.nodes, load.tensor_parallel)
     overhead = load.overhead_bytes or (GGUF_OVERHEAD if shape.is_gguf else TORCH_OVERHEAD)
 
     def cache(layer: Layer) -> int:
@@ -149,7 +152,7 @@ def remedies(shape: Shape, load: Load, budget: float, *, can_split: bool = True,
 
     found = []
     counts = range(load.nodes + 1, MOST_NODES + 1) if can_split and not shape.is_gguf else ()
-    if nodes := next((count for count in counts if fits(replace(load, nodes=count))), 0):
+    if nodes := next((count for count in counts if fits(replace(load, nodes=count, tensor_parallel=0))), 0):
         found.append(f"more nodes: {nodes}{' (and room for its cache)' * bool(shape.unknown)}")
     steps = _largest(_SHORTEST_CONTEXT // 1024, now.context // 1024, lambda n: fits(replace(load, context=1024 * n)))
     if steps:

@@ -8,16 +8,17 @@ from typing import Any
 from ...module_utils.models import images
 from ..plan import Plan
 from .choice import Answered, Choice, Surveys, image_holders
-from .request import Request
+from .request import Request, image_targets
 from .steps import Transfers, copy_step, disk_findings, fetcher, no_fetcher
 
 
 def pulls(request: Request, surveys: Surveys, choice: Choice, answered: Answered) -> Transfers:
     planned = Transfers(fetches=[], copies=[], findings=[])
     for reference, pin in choice["images"].items():
-        if not image_holders(reference, pin["content"], surveys):
+        targets = image_targets(request, reference)
+        if targets and not image_holders(reference, pin["content"], surveys):
             answers = {node: answers["images"].get(reference, {}) for node, answers in sorted(answered.items())}
-            if node := fetcher([node for node, one in answers.items() if "digest" in one], (), request):
+            if node := fetcher([node for node, one in answers.items() if "digest" in one], targets, request):
                 planned["fetches"].append(
                     {"job": "pull", "node": node, "reference": reference, "digest": pin["digest"]}
                 )
@@ -40,10 +41,12 @@ def copies(plan: Plan, request: Request, surveys: Surveys, choice: Choice) -> Tr
     planned, needs = [], {node: Counter[str]() for node in surveys}
     for reference, pin in choice["images"].items():
         content, holders = pin["content"], image_holders(reference, pin["content"], surveys)
+        if not holders:
+            continue
         holding = surveys[holders[0]]["images"][reference]
         image = next(one for one in (holding["pinned"], holding["named"]) if one and one["content"] == content)
         name = images.own_name(content) if image["ours"] else reference
-        for node in (node for node in request["in_play"] if node not in holders):
+        for node in (node for node in image_targets(request, reference) if node not in holders):
             planned.append(
                 copy_step(
                     plan,

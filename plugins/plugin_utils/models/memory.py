@@ -1,77 +1,62 @@
-"""Whether all that is to run on a node fits in its memory together."""
+"""Whether all that is to run on a node fits in its memory together, and which models are split so that it does."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from ...module_utils.findings import Finding, finding
 from ...module_utils.host.system import GIB
 from ...module_utils.node_facts import NodeFacts
 from ..engines import ENGINES
-from ..engines.base import Deployment
+from ..engines.base import Sizing
 from ..plan import Plan
-from . import fit
+from . import fit, sizing
 from .choice import Choice
 from .request import Request, Want
 from .shape import Shape
+from .sizing import Tenant
 
 
-@dataclass(frozen=True)
-class _Tenant:
-    deployment: Deployment
-    shape: Shape
-    load: fit.Load
-    need: fit.Need
-
-    def __str__(self) -> str:
-        weights, cache, overhead = (
-            f"{n / GIB:.1f}" for n in (self.need.weights_bytes, self.need.kv_bytes, self.need.overhead_bytes)
-        )
-        cache = "unknown" if self.shape.unknown else cache
-        return f"{self.deployment['name']} (weights {weights}, cache {cache}, overhead {overhead})"
+def _on(node: str, tenants: Sequence[Tenant]) -> list[Tenant]:
+    return [tenant for tenant in tenants if node in tenant.deployment["nodes"]]
 
 
-def _tenant(deployment: Deployment, shape: Shape) -> _Tenant:
-    load = fit.Load(
-        nodes=len(deployment["nodes"]) if deployment["layout"] == "split" else 1,
-        context=deployment["context"] or 0,
-        concurrency=deployment["concurrency"],
-        overhead_bytes=ENGINES[deployment["engine"]].overhead_bytes,
-    )
-    return _Tenant(deployment, shape, load, fit.need(shape, load))
+def _total(tenants: Sequence[Tenant]) -> int:
+    return sum(tenant.need.total_bytes for tenant in tenants)
 
 
-def _cautions(tenant: _Tenant, is_spark: bool) -> list[Finding]:
-    name, shape, found = tenant.deployment["name"], tenant.shape, []
-    if shape.unknown:
-        measured = f"{name}: the architecture {shape.architecture} is unknown ({shape.unknown}), and only weights count"
-        found.append(finding("fit_unknown", "", measured, "the size of its cache"))
-    if shape.is_gguf and tenant.need.context > shape.max_context > 0:
-        cure = f"Set context to {shape.max_context} or less, or leave it out."
-        found.append(
-            finding(
-                "model_unsuitable",
-                "",
-                f"{name}: context {tenant.need.context}",
-                f"at most the model's {shape.max_context}",
-                cure=cure,
-            )
-        )
-    if is_spark and (slow := fit.slowness(shape, tenant.need)):
-        found.append(finding("model_slow", "", f"{name}: {slow}", f"{fit.SLOW_TOKENS_PER_SECOND} or more"))
-    return found
+def _lay_out(tenants: list[Tenant], budgets: Mapping[str, float]) -> list[Tenant]:
+    """Replicas while there is room. Then the largest that is free to be split is, and so on."""
+
+    def saving(tenant: Tenant) -> int:
+        return tenant.need.total_bytes - replace(tenant, layout="split").need.total_bytes
+
+    for tenant in sorted((one for one in tenants if not one.deployment["layout"]), key=lambda one: -saving(one)):
+        is_crowded = any(_total(_on(node, tenants)) > budgets[node] for node in tenant.deployment["nodes"])
+        if is_crowded and saving(tenant) > 0:
+            tenants = [replace(one, layout="split") if one is tenant else one for one in tenants]
+    return tenants
 
 
-def _judge_node(node: str, tenants: list[_Tenant], memory: int, share: float) -> list[Finding]:
-    total, budget = sum(tenant.need.total_bytes for tenant in tenants), memory * share
+def _ways(tenant: Tenant, room: float) -> list[str]:
+    deployment, engine = tenant.deployment, ENGINES[tenant.deployment["engine"]]
+    if deployment["memory_gib"]:
+        return [f"a memory_gib of at most {int(room / GIB)}"] * (room >= GIB)
+    can_use_fp8 = "kv_dtype" in engine.honoured_keys
+    ways = fit.remedies(tenant.shape, tenant.load, room, can_split=engine.can_split, can_use_fp8=can_use_fp8)
+    if engine.can_split and tenant.layout == "replicas" and replace(tenant, layout="split").need.total_bytes <= room:
+        return ["layout: split", *(way for way in ways if not way.startswith("more nodes"))]
+    return ways
+
+
+def _judge_node(node: str, tenants: list[Tenant], memory: int, share: float) -> list[Finding]:
+    total, budget = _total(tenants), memory * share
     if total <= budget:
         return []
-    cures = []
-    for tenant in tenants:
-        engine, room = ENGINES[tenant.deployment["engine"]], budget - total + tenant.need.total_bytes
-        if ways := fit.remedies(
-            tenant.shape, tenant.load, room, can_split=engine.can_split, can_use_fp8=engine.can_split
-        ):
-            cures.append(f"For {tenant.deployment['name']}, one of: {'; '.join(ways)}.")
+    cures = [
+        f"For {tenant.name}, one of: {'; '.join(ways)}."
+        for tenant in tenants
+        if (ways := _ways(tenant, budget - total + tenant.need.total_bytes))
+    ]
     cures += ["Or give deployments different nodes."] if cures and len(tenants) > 1 else []
     measured = f"{total / GIB:.1f} GiB for {', '.join(map(str, tenants))}"
     expected = f"at most {budget / GIB:.1f} GiB, which is {share:.0%} of its {memory / GIB:.1f} GiB"
@@ -88,19 +73,28 @@ def _judge_undeployed(want: Want, shape: Shape, memory: Mapping[str, int], share
     return [finding("memory_exceeded", "", measured, f"at most {budget / GIB:.1f} GiB", cure=cure)]
 
 
-def judge(plan: Plan, facts: Mapping[str, NodeFacts], request: Request, choice: Choice) -> list[Finding]:
-    memory = {node: 1024 * facts[node]["system"]["memory_kib"]["MemTotal"] for node in sorted(facts)}
+def of_node(facts: NodeFacts) -> int:
+    return 1024 * facts["system"]["memory_kib"]["MemTotal"]
+
+
+def judge(
+    plan: Plan, facts: Mapping[str, NodeFacts], request: Request, choice: Choice
+) -> tuple[dict[str, Sizing], list[Finding]]:
+    memory = {node: of_node(facts[node]) for node in sorted(facts)}
     by_name = {deployment["name"]: deployment for deployment in plan["deployments"]}
     tenants, found = [], []
     for want in request["models"]:
         if description := choice["descriptions"].get(want["key"]):
-            shape = fit.shape_of(description)
-            tenants += [_tenant(by_name[name], shape) for name in want["deployments"]]
-            found += [] if want["deployments"] else _judge_undeployed(want, shape, memory, request["share"])
+            listing = choice["listings"].get(want["key"])
+            paths = [file["path"] for file in listing["files"]] if listing else []
+            tenants += [Tenant.of(by_name[name], description, paths) for name in want["deployments"]]
+            if not want["deployments"]:
+                found += _judge_undeployed(want, fit.shape_of(description), memory, request["share"])
         elif cause := choice["undescribed"].get(want["key"]):
             measured = f"{', '.join(want['deployments'])} is not counted; {cause}"
             found.append(finding("fit_unknown", "", measured, "its size, before it is loaded"))
-    found += [caution for tenant in tenants for caution in _cautions(tenant, plan["gpu"])]
+    tenants = _lay_out(tenants, {node: total * request["share"] for node, total in memory.items()})
+    found += [caution for tenant in tenants for caution in sizing.cautions(tenant, plan["gpu"])]
     for node, total in memory.items():
-        found += _judge_node(node, [t for t in tenants if node in t.deployment["nodes"]], total, request["share"])
-    return found
+        found += _judge_node(node, _on(node, tenants), total, request["share"])
+    return {tenant.name: tenant.sizing() for tenant in tenants}, found

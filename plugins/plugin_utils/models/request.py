@@ -16,9 +16,6 @@ from ..settings import bad_setting
 from ..values import BadValueError
 
 T = TypeVar("T")
-_IMAGE = re.compile(
-    r"(?:[A-Za-z0-9][A-Za-z0-9.-]*(?::\d+)?/)?[a-z0-9]+(?:[._/-]+[a-z0-9]+)*(?::\w[\w.-]{0,127})?(?:@sha256:[0-9a-f]{64})?"
-)
 
 
 class Want(Sought):
@@ -37,6 +34,7 @@ class ImageWant(TypedDict):
     digest: str
     content: str
     update: bool
+    nodes: list[str]
 
 
 class Request(TypedDict):
@@ -80,12 +78,6 @@ def extras(value: Any, nodes: Sequence[str]) -> list[tuple[str, str, list[str]]]
     return [_extra(entry, nodes) for entry in (value if isinstance(value, list) else values.words(value))]
 
 
-def _image(reference: str) -> str:
-    if not _IMAGE.fullmatch(reference):
-        raise BadValueError(repr(reference), "an image such as nvcr.io/nvidia/vllm:26.05-py3")
-    return reference
-
-
 def _absolute(value: Any) -> str:
     if not (path := values.text(value)).startswith("/") or sources.read(path) == "/":
         raise BadValueError(repr(value), "the absolute path of a folder")
@@ -127,13 +119,27 @@ def _wants(
 
     for deployment in (one for one in plan["deployments"] if served and one["state"] == "started"):
         engine = ENGINES[deployment["engine"]]
-        nodes = [node for node in deployment["nodes"] if engine.needs_store(deployment, facts[node])]
+        is_selected = deployment["name"] in plan["selected"]
+        nodes = [node for node in deployment["nodes"] if is_selected and engine.needs_store(deployment, facts[node])]
         want = add(engine.source(deployment), deployment["revision"], nodes)
         want["deployments"].append(deployment["name"])
         want["ollama_names"] += [deployment["model"]] * (deployment["engine"] == "ollama")
     for extra in more:
         add(*extra)
     return list(wants.values())
+
+
+def _images_of(plan: Plan) -> tuple[dict[str, list[str]], list[Finding]]:
+    """Their nodes, by image."""
+    wanted: dict[str, list[str]] = {}
+    found = []
+    for one in plan["deployments"]:
+        try:
+            if one["image"] and one["state"] == "started" and one["name"] in plan["selected"]:
+                wanted[one["image"]] = sorted({*wanted.get(values.image(one["image"]), []), *one["nodes"]})
+        except BadValueError as error:
+            found.append(bad_setting(f"{one['engine']}_image", error))
+    return wanted, found
 
 
 def make(plan: Plan, facts: Mapping[str, NodeFacts], in_play: Sequence[str], served: bool, **given: Any) -> Request:
@@ -150,7 +156,10 @@ def make(plan: Plan, facts: Mapping[str, NodeFacts], in_play: Sequence[str], ser
 
     pins: Pins = plan["lock_file"]["pins"]
     models = _wants(plan, facts, served, read("extra", lambda value: extras(value, sorted(facts)), []))
-    references = read("images", lambda value: [_image(word) for word in values.words(value)], list[str]())
+    listed = read("images", lambda value: list(map(values.image, values.words(value))), list[str]())
+    references, unusable = _images_of(plan) if served else ({}, [])
+    references |= {reference: sorted(facts) for reference in listed}
+    found += unusable
 
     def to_update(value: Any) -> set[str]:
         names = {name if name in references else sources.read(name) or name for name in values.words(value)}
@@ -166,11 +175,13 @@ def make(plan: Plan, facts: Mapping[str, NodeFacts], in_play: Sequence[str], ser
         want["update"] = want["source"] in updated
         want["revision"] = ("" if want["update"] else pins["models"].get(want["key"], "")) or want["revision"]
     images = []
-    for reference in references:
+    for reference, nodes in references.items():
         pin = (reference not in updated and pins["images"].get(reference)) or ImagePin(digest="", content="")
         digest = reference.partition("@")[2] or pin["digest"]
         images.append(
-            ImageWant(reference=reference, digest=digest, content=pin["content"], update=reference in updated)
+            ImageWant(
+                reference=reference, digest=digest, content=pin["content"], update=reference in updated, nodes=nodes
+            )
         )
     places = {
         "store": read("store", _absolute, ""),
@@ -190,6 +201,12 @@ def make(plan: Plan, facts: Mapping[str, NodeFacts], in_play: Sequence[str], ser
         endpoint=read("hf_endpoint", _endpoint, ""),
         findings=found,
     )
+
+
+def image_targets(request: Request, reference: str) -> list[str]:
+    """The nodes that need an image, and that this run may change."""
+    wanted = next(want["nodes"] for want in request["images"] if want["reference"] == reference)
+    return [node for node in wanted if node in request["in_play"]]
 
 
 def survey_arguments(request: Request) -> dict[str, Any]:

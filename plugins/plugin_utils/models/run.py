@@ -8,10 +8,12 @@ from ...module_utils.models import sources
 from ...module_utils.models.store import Entry
 from ...module_utils.node_facts import NodeFacts
 from .. import lock_file
+from ..engines import ENGINES
+from ..engines.base import Sizing
 from ..plan import Plan
-from . import choice, image_logistics, logistics, memory, shortfall
+from . import choice, image_logistics, logistics, memory, provisions, shortfall
 from .choice import Answered, Choice, Surveys
-from .request import Request
+from .request import Request, image_targets
 from .steps import Transfers, Work
 
 # A looped task's results. Each names its node.
@@ -23,6 +25,7 @@ class Decision(TypedDict):
     answered: Answered
     outstanding: list[str]
     gatherings: list[Work]
+    sized: dict[str, Sizing]
     findings: list[Finding]
 
 
@@ -39,12 +42,14 @@ def decide(
 ) -> Decision:
     answered = {node: result["answers"] for node, result in _by_node(lookups).items()}
     chosen = choice.choose(request, surveys, answered)
+    sized, memory_findings = memory.judge(plan, facts, request, chosen)
     return Decision(
         choice=chosen,
         answered=answered,
         outstanding=shortfall.outstanding(request, surveys, chosen),
         gatherings=shortfall.gatherings(request, surveys, chosen),
-        findings=chosen["findings"] + memory.judge(plan, facts, request, chosen),
+        sized=sized,
+        findings=chosen["findings"] + memory_findings,
     )
 
 
@@ -62,6 +67,18 @@ def image_copies(decision: Decision, plan: Plan, request: Request, surveys: Surv
     return image_logistics.copies(plan, request, *image_logistics.after_pulls(surveys, decision["choice"], fetched))
 
 
+def _layouts(decision: Decision, plan: Plan, locked: Mapping[str, lock_file.Layout]) -> dict[str, lock_file.Layout]:
+    present = [one for one in plan["deployments"] if one["state"] != "absent" and ENGINES[one["engine"]].can_split]
+    kept = {one["name"]: locked[one["name"]] for one in present if one["name"] in locked}
+    chosen = {
+        one["name"]: lock_file.Layout(model=one["model"], layout=sizing["layout"], nodes=one["nodes"])
+        for one in present
+        if (sizing := decision["sized"].get(one["name"]))
+    }
+    # A run that sized nothing, such as a pull, may have been made with deployments that could not be read.
+    return kept | chosen if decision["sized"] else dict(locked)
+
+
 def lock_text(decision: Decision, plan: Plan, surveys: Surveys, fetched: Results) -> str:
     """Empty if the lock file is current. An image is pinned once its content is known."""
     _, chosen = image_logistics.after_pulls(surveys, decision["choice"], fetched)
@@ -71,7 +88,15 @@ def lock_text(decision: Decision, plan: Plan, surveys: Surveys, fetched: Results
     images = {reference: pin for reference, pin in chosen["images"].items() if pin["content"]}
     # Read again, since the fabric role may have written it.
     lock = lock_file.read(plan["lock_file"]["path"])
-    return lock.text_pinning(lock_file.Pins(models=lock.pins["models"] | models, images=lock.pins["images"] | images))
+    pins = lock_file.Pins(models=lock.pins["models"] | models, images=lock.pins["images"] | images)
+    return lock.text_pinning(pins, _layouts(decision, plan, lock.layouts))
+
+
+def provided(
+    decision: Decision, plan: Plan, request: Request, surveys: Surveys, fetched: Results
+) -> provisions.Provided:
+    _, chosen = image_logistics.after_pulls(surveys, decision["choice"], fetched)
+    return provisions.make(plan, request, chosen, decision["sized"])
 
 
 class Publication(TypedDict):
@@ -91,7 +116,7 @@ def publication(decision: Decision, node: str, request: Request, surveys: Survey
         if want["key"] in touched or surveys[node]["models"][want["key"]]["published"] != listing["revision"]
     ]
     due = Publication(entries=entries, images={}, findings=[])
-    for reference, pin in chosen["images"].items():
+    for reference, pin in (item for item in chosen["images"].items() if node in image_targets(request, item[0])):
         named, pinned = (surveys[node]["images"][reference][key] for key in ("named", "pinned"))
         is_owners = named is not None and named["content"] != pin["content"] and not named["ours"]
         is_tagged = is_owners or "@" in reference or (named is not None and named["content"] == pin["content"])

@@ -7,7 +7,7 @@ from ...module_utils.models import sources, store
 from ...module_utils.models.listing import Listing
 from ...module_utils.models.store import Entry, Item
 from .choice import Choice, Surveys, image_holders, whole_on
-from .request import Request, Want
+from .request import Request, Want, image_targets
 from .steps import Work
 
 
@@ -41,9 +41,8 @@ def outstanding(request: Request, surveys: Surveys, choice: Choice) -> list[str]
         doing = f"bring to {', '.join(nodes)}" if nodes else "verify"
         lines.append(f"{doing}: {want['key']} at {listing['revision'][:12]} ({size})")
     for reference, pin in choice["images"].items():
-        if nodes := [
-            node for node in request["in_play"] if node not in image_holders(reference, pin["content"], surveys)
-        ]:
+        holders = image_holders(reference, pin["content"], surveys)
+        if nodes := [node for node in image_targets(request, reference) if node not in holders]:
             lines.append(f"bring to {', '.join(nodes)}: {reference}")
     return lines
 

@@ -60,11 +60,15 @@
     msg: Would {{ __models_decision.outstanding | join('; ') }}
   changed_when: true
   run_once: true
-  when: ansible_check_mode and __models_decision.outstanding != []
+  when: __models_is_dry and __models_decision.outstanding != []
 
 - name: Bring what is missing
   ansible.builtin.include_tasks: bring.yml
-  when: not ansible_check_mode and __models_decision.outstanding != []
+  when: not __models_is_dry and __models_decision.outstanding != []
+
+- name: Check the flags
+  ansible.builtin.include_tasks: check_flags.yml
+  when: not __models_is_dry and __models_decision.outstanding == [] and __models_request.images != []
 
 - name: Make it current
   vars:

@@ -1,5 +1,5 @@
 ---
-# With __models_only, a list like models_extra, nothing else is wanted.
+# With __models_only, a list like models_extra, nothing else is wanted but any __models_only_images.
 - name: Work out what is wanted
   ansible.builtin.set_fact:
     __models_request: >-
@@ -8,7 +8,7 @@
            ansible_play_batch,
            __models_only is undefined,
            extra=__models_only | default(models_extra),
-           images=models_images if __models_only is undefined else [],
+           images=models_images if __models_only is undefined else __models_only_images | default([]),
            update=models_update,
            verify=models_verify,
            store=models_store,

@@ -2,7 +2,7 @@
 # Takes __serving_leftovers. Their weights stay.
 - name: Name what is removed
   sparkrig.cluster.report:
-    findings: "{{ __serving_leftovers | sparkrig.cluster.removal_notes(inventory_hostname) }}"
+    findings: "{{ __serving_leftovers | sparkrig.cluster.removal_notes(inventory_hostname, __sparkrig_facts, ansible_play_batch) }}"
 
 - name: Stop the services
   ansible.builtin.systemd_service:
@@ -13,11 +13,16 @@
   loop_control:
     label: "{{ item.name }}"
 
+- name: Remove what the node remembers of them
+  sparkrig.cluster.deployment_control:
+    state: forgotten
+    names: "{{ __serving_leftovers | map(attribute='name') }}"
+
 - name: Remove their files
   sparkrig.cluster.managed_file:
     path: "{{ item.0[item.1] }}"
     state: absent
-  loop: "{{ __serving_leftovers | product(['record_path', 'environment_path', 'unit_path']) }}"
+  loop: "{{ __serving_leftovers | product(['record_path', 'environment_path', 'spec_path', 'unit_path']) }}"
   loop_control:
     label: "{{ item.0[item.1] }}"
 

@@ -1,17 +1,7 @@
 ---
-# For engine roles. Takes __serving_engine and __serving_services.
-- name: Remove this engine's deployments that are absent or have moved
-  ansible.builtin.include_tasks: remove.yml
-  vars:
-    __serving_leftovers: >-
-      {{ __sparkrig_plan | sparkrig.cluster.leftover_services(inventory_hostname, ansible_facts['spark'], __serving_engine) }}
-  when: __serving_leftovers | length > 0
-
-- name: Stop if an undeclared deployment holds a port
-  sparkrig.cluster.report:
-    findings: "{{ __sparkrig_plan | sparkrig.cluster.blocked_ports(inventory_hostname, ansible_facts['spark']) }}"
-  # Under --check, removals were only foretold.
-  when: not ansible_check_mode
+# For Ollama's role. Takes __serving_engine and __serving_services.
+- name: Make way
+  ansible.builtin.import_tasks: make_way.yml
 
 - name: Write each deployment's environment
   sparkrig.cluster.managed_file:
@@ -49,7 +39,7 @@
     daemon_reload: true
   loop: >-
     {{ __serving_services | sparkrig.cluster.unit_actions(
-         ansible_facts['spark'], __serving_environments.results + __serving_units.results) }}
+         ansible_facts['spark'], __serving_environments.results + __serving_units.results, __sparkrig_plan.role_settings.serving_restart) }}
   loop_control:
     label: "{{ item.unit }} {{ item.state }}"
   when: item.exists or not ansible_check_mode

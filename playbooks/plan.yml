@@ -1,0 +1,20 @@
+---
+- name: Require nodes
+  ansible.builtin.import_playbook: require_nodes.yml
+
+- name: Show the plan
+  hosts: "{{ sparkrig_group | default('sparks') }}"
+  become: true
+  gather_facts: false
+  any_errors_fatal: true
+  check_mode: true
+  vars:
+    # The keyword above does not set ansible_check_mode.
+    __models_dry_run: true
+  roles:
+    - sparkrig.cluster.models
+  tasks:
+    - name: Show it
+      ansible.builtin.include_role:
+        name: sparkrig.cluster.ollama
+        tasks_from: overview

@@ -1,0 +1,17 @@
+---
+- name: Require nodes
+  ansible.builtin.import_playbook: require_nodes.yml
+
+- name: Start deployments
+  hosts: "{{ sparkrig_group | default('sparks') }}"
+  become: true
+  gather_facts: false
+  any_errors_fatal: true
+  tasks:
+    - name: End their holds
+      sparkrig.cluster.deployment_control:
+        state: released
+        names: "{{ serving_only | default([]) }}"
+
+    - name: Serve them
+      ansible.builtin.import_tasks: tasks/serve.yml

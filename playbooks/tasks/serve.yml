@@ -1,0 +1,15 @@
+---
+- name: Size the models, and bring what is missing
+  ansible.builtin.import_role:
+    name: sparkrig.cluster.models
+
+- name: Run each engine's role
+  ansible.builtin.include_role:
+    name: sparkrig.cluster.{{ __serving_role }}
+  loop: "{{ __sparkrig_plan.deployments | selectattr('name', 'in', __sparkrig_plan.selected) | map(attribute='engine') | unique }}"
+  loop_control:
+    loop_var: __serving_role
+
+- name: Say what is served
+  sparkrig.cluster.summary:
+  run_once: true

@@ -1,0 +1,22 @@
+"""The roles' variables, as their argument specs declare them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+FOLDER = Path(__file__).parents[2] / "roles"
+# A deployment's settings come from these, and are the same whichever of them a play lists.
+OF_THE_PLAN = ("fabric_gate", "serving", "vllm", "sglang", "tensorrt_llm", "lmstudio")
+
+
+def read(roles: Sequence[str] = ()) -> dict[str, Any]:
+    """Of these roles, or of all."""
+    specs = (path for path in sorted(FOLDER.glob("*/meta/argument_specs.yml")) if path.parts[-3] in roles or not roles)
+    mains = (yaml.safe_load(path.read_text())["argument_specs"]["main"] for path in specs)
+    return {name: option for main in mains for name, option in main["options"].items()}
+
+
+def defaults() -> dict[str, Any]:
+    return {name: option["default"] for name, option in read(OF_THE_PLAN).items()}

@@ -1,0 +1,140 @@
+"""The plan as a person reads it: what runs where, in how much memory, and by which command."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict
+
+from ...module_utils.host.system import GIB
+from ...module_utils.serving import engine_unit
+from .. import services
+from ..engines import SUPERVISED
+from ..engines.base import Deployment, Sizing, total_bytes
+from ..models import memory
+from ..models.provisions import Provided
+from ..plan import Plan
+from . import specs
+from .specs import Facts
+
+
+class PlannedRank(TypedDict):
+    node: str
+    # start, restart, keep, stop, or empty for one that stays stopped.
+    action: str
+    # In order. The last may be another program's, which runs the engine's.
+    commands: list[str]
+    # Without the deployment's own env, which may hold secrets.
+    environment: dict[str, str]
+
+
+class Planned(TypedDict):
+    name: str
+    engine: str
+    model: str
+    state: str
+    preset: str
+    image: str
+    port: int
+    sizing: Sizing | None
+    ranks: list[PlannedRank]
+
+
+def _action(deployment: Deployment, node: str, facts: Facts, spec_id: str) -> str:
+    unit = facts[node]["units"].get(engine_unit.name_of(deployment["name"]))
+    if deployment["state"] != "started":
+        return "stop" if unit and unit["active"] else ""
+    return "start" if not (unit and unit["active"]) else "keep" if unit["spec"] == spec_id else "restart"
+
+
+def _supervised(plan: Plan, facts: Facts, one: Deployment, provided: Provided, declared: Any) -> list[PlannedRank]:
+    provision, planned = provided["deployments"][one["name"]], []
+    for group in specs.groups_of(one, provision["sizing"]["layout"]):
+        ranks = specs.ranks_of(plan, facts, one, provision, group)
+        for rank, spec in zip(ranks, specs.of_group(plan, ranks, group, declared), strict=True):
+            process, own = spec["process"], SUPERVISED[one["engine"]].command(rank)
+            commands = [line for line in process["prelude"].splitlines() if line.startswith("ray ")]
+            commands += [shlex.join(own)] * (own != process["command"] and not rank.number)
+            last = shlex.join(process["command"])
+            if share := process["share_of_free"]:
+                last += f" {share['flag']}=<{share['size'] / GIB:.1f} GiB of what is free>"
+            action = _action(one, spec["node"], facts, spec["id"])
+            planned.append(
+                PlannedRank(
+                    node=spec["node"], action=action, commands=[*commands, last], environment=process["environment"]
+                )
+            )
+    return planned
+
+
+def _of_ollama(
+    plan: Plan, facts: Facts, one: Deployment, ollama: Mapping[str, Any], declared: Any
+) -> list[PlannedRank]:
+    return [
+        PlannedRank(
+            node=node,
+            action=_action(one, node, facts, service["spec"]),
+            commands=[shlex.join(shlex.split(service["exec_start"]))],
+            environment=service["environment"],
+        )
+        for node in one["nodes"]
+        for service in services.of_ollama(plan, node, ollama, declared)
+        if service["name"] == one["name"]
+    ]
+
+
+def make(plan: Plan, facts: Facts, provided: Provided, ollama: Mapping[str, Any], declared: Any) -> list[Planned]:
+    planned = []
+    for one in (one for one in plan["deployments"] if one["name"] in plan["selected"]):
+        if one["state"] != "started":
+            ranks = [
+                PlannedRank(node=n, action=_action(one, n, facts, ""), commands=[], environment={})
+                for n in one["nodes"]
+            ]
+        elif one["engine"] in SUPERVISED:
+            ranks = _supervised(plan, facts, one, provided, declared)
+        else:
+            ranks = _of_ollama(plan, facts, one, ollama, declared)
+        planned.append(
+            Planned(
+                name=one["name"],
+                engine=one["engine"],
+                model=one["model"],
+                state=one["state"],
+                preset=one["preset"],
+                image=one["image"],
+                port=one["port"],
+                sizing=provided["sized"].get(one["name"]),
+                ranks=ranks,
+            )
+        )
+    return planned
+
+
+def _describe_sizing(sizing: Sizing) -> list[str]:
+    layout = sizing["layout"]
+    if layout == "split":
+        layout += f" (tensor {sizing['tensor_parallel']} x pipeline {sizing['pipeline_parallel']})"
+    weights, cache, overhead = (sizing["weights_bytes"] / GIB, sizing["kv_bytes"] / GIB, sizing["overhead_bytes"] / GIB)
+    parts = f"weights {weights:.1f}, cache {cache:.1f}, overhead {overhead:.1f}"
+    return [
+        f"  {layout}, for {sizing['task']}, context {sizing['context']}",
+        f"  {total_bytes(sizing) / GIB:.1f} GiB a node: {parts}",
+    ]
+
+
+def describe(planned: Sequence[Planned], plan: Plan, facts: Facts, provided: Provided) -> str:
+    lines = []
+    for one in planned:
+        lines.append(f"{one['name']}: {one['model']} on {one['engine']}, {one['state']}")
+        details = {"port": one["port"], "preset": one["preset"], "image": one["image"]}
+        lines.append("  " + ", ".join(f"{key} {value}" for key, value in details.items() if value))
+        lines += _describe_sizing(one["sizing"]) if one["sizing"] else []
+        for rank in one["ranks"]:
+            lines.append(f"  {rank['node']}: {rank['action'] or 'stays stopped'}")
+            lines += [f"    {command}" for command in rank["commands"]]
+        lines.append("")
+    for node in sorted(facts):
+        here = [provided["sized"].get(one["name"]) for one in plan["deployments"] if node in one["nodes"]]
+        taken, total = sum(total_bytes(sizing) for sizing in here if sizing), memory.of_node(facts[node])
+        lines.append(f"{node}: {taken / GIB:.1f} of {total / GIB:.1f} GiB ({taken / total:.0%})")
+        lines += [f"  removes {left['name']}" for left in services.leftovers(plan, node, facts[node])]
+    return "\n".join(lines)

@@ -1,0 +1,105 @@
+"""Turns a deployment into what each of its nodes' supervisors is told."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from ...module_utils import records
+from ...module_utils.node_facts import NodeFacts
+from ...module_utils.serving.spec import LINK_PORTS, Checks, Peer, Spec
+from .. import deployments, links, nccl
+from ..engines import SUPERVISED, presets
+from ..engines.base import Deployment, total_bytes
+from ..engines.supervised import LOOPBACK, Provision, Rank, digest_of
+from ..models import memory
+from ..plan import Plan
+
+Facts = Mapping[str, NodeFacts]
+# A rank that is alone needs no link, and with the cable out the NIC is gone.
+_ALONE = dict.fromkeys(("NCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME"), "lo") | {"NCCL_IB_DISABLE": "1"}
+
+
+def groups_of(deployment: Deployment, layout: str) -> list[list[str]]:
+    """The nodes that start together, each group's head first."""
+    return [deployment["nodes"]] if layout == "split" else [[node] for node in deployment["nodes"]]
+
+
+def ranks_of(plan: Plan, facts: Facts, deployment: Deployment, provision: Provision, group: list[str]) -> list[Rank]:
+    is_split = len(group) > 1
+    return [
+        Rank(
+            deployment=deployment,
+            provision=provision,
+            settings=plan["role_settings"],
+            number=number,
+            addresses=[links.bootstrap(plan, peer)["address"] for peer in group] if is_split else [LOOPBACK],
+            subnets=links.subnets(plan, facts, group) if is_split else [],
+            network=nccl.for_a_split(plan, node) if is_split else dict(_ALONE),
+            gpu=plan["gpu"],
+            rdma=plan["rdma"],
+            architecture=facts[node]["system"]["architecture"],
+            node_memory_bytes=min(memory.of_node(facts[peer]) for peer in group),
+        )
+        for number, node in enumerate(group)
+    ]
+
+
+def checks_of(plan: Plan, probe: Mapping[str, str], gated: list[str]) -> Checks:
+    return Checks(
+        gate=links.short_gate(plan, gated) if len(gated) > 1 else None,
+        prompt=probe["prompt"],
+        expect=probe["expect"],
+        start_seconds=plan["role_settings"]["serving_start_timeout"],
+        answer_seconds=plan["role_settings"]["serving_answer_timeout"],
+        waived=plan["waived"],
+    )
+
+
+def expected_transport(plan: Plan, node: str, network: Mapping[str, str]) -> tuple[str, list[str]]:
+    """What NCCL must say that it uses: the network, and the devices."""
+    name, wanted = network.get("NCCL_NET", "") * plan["gpu"], network.get("NCCL_IB_HCA", "").lstrip("=").split(",")
+    return name, [rail["device"] for rail in plan["nodes"][node]["rails"] if name == "IB" and rail["device"] in wanted]
+
+
+def _spec(plan: Plan, rank: Rank, group: list[str]) -> Spec:
+    deployment, node, engine = rank.deployment, group[rank.number], SUPERVISED[rank.deployment["engine"]]
+    process, first = engine.process(rank), deployment["link_port"]
+    if deployment["preset"]:
+        process["environment"] |= presets.read_all()[deployment["preset"]].get("env", {})
+    network, devices = expected_transport(plan, node, rank.network)
+    return Spec(
+        format=records.FORMAT,
+        id="",
+        name=deployment["name"],
+        node=node,
+        ranks=[Peer(node=peer, address=address) for peer, address in zip(group, rank.addresses, strict=True)],
+        service_user=plan["service_user"],
+        task=rank.sizing["task"],
+        port=deployment["port"],
+        ready_path=engine.ready_path,
+        exposed=rank.is_exposed,
+        model_folder=rank.provision["model_folder"],
+        memory_bytes=total_bytes(rank.sizing),
+        link_ports=[first, first + LINK_PORTS - 1] * rank.is_split,
+        admitted=links.admitted(plan, node, group),
+        network=network,
+        devices=devices,
+        gpu=plan["gpu"],
+        process=process,
+        checks=checks_of(plan, deployment["probe"], group),
+    )
+
+
+def of_group(plan: Plan, ranks: list[Rank], group: list[str], declared: Mapping[Any, Any]) -> list[Spec]:
+    """They share one id, so that a change to any rank restarts all."""
+    specs = [_spec(plan, rank, group) for rank in ranks]
+    secret = deployments.own_environment(declared, specs[0]["name"])
+    shared = digest_of([{**spec, "checks": None} for spec in specs], secret)
+    return [{**spec, "id": shared} for spec in specs]
+
+
+def file_text(spec: Spec, declared: Mapping[Any, Any]) -> str:
+    """Made apart from the spec, which is shown in logs, because a deployment's env may hold secrets."""
+    environment = spec["process"]["environment"] | deployments.own_environment(declared, spec["name"])
+    whole = {**spec, "process": {**spec["process"], "environment": environment}}
+    return json.dumps(whole, indent=1, sort_keys=True) + "\n"

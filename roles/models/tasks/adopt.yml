@@ -1,0 +1,14 @@
+---
+# Takes __models_order and __models_made.
+- name: Take over what has arrived
+  sparkrig.cluster.node_job:
+    work: {job: adopt, node: "{{ item }}", artifact: "{{ __models_order.artifact }}", made: "{{ __models_made.made }}"}
+  loop: "{{ __models_order.nodes[1:] }}"
+  delegate_to: "{{ item }}"
+  register: __models_adoptions
+  run_once: true
+
+- name: Stop if that failed
+  sparkrig.cluster.report:
+    findings: "{{ __models_adoptions.results | sparkrig.cluster.findings_of }}"
+  run_once: true

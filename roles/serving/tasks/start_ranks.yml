@@ -1,0 +1,43 @@
+---
+# Takes __serving_own.
+- name: Write each rank's spec
+  sparkrig.cluster.managed_file:
+    path: "{{ item.spec_path }}"
+    content: "{{ item.spec | sparkrig.cluster.spec_text(sparkrig_deployments) }}"
+    mode: "0600"
+    secret: true
+  loop: "{{ __serving_own.services }}"
+  loop_control:
+    label: "{{ item.name }}"
+
+- name: Write each rank's unit
+  sparkrig.cluster.managed_file:
+    path: "{{ item.unit_path }}"
+    content: "{{ lookup('ansible.builtin.template', 'supervised.service.j2') }}"
+  loop: "{{ __serving_own.services }}"
+  loop_control:
+    label: "{{ item.name }}"
+
+- name: Remember each deployment's ports and layout
+  sparkrig.cluster.managed_file:
+    path: "{{ item.record_path }}"
+    content: "{{ item.record }}"
+  loop: "{{ __serving_own.services }}"
+  loop_control:
+    label: "{{ item.name }}"
+
+- name: Start the supervisors, which take turns
+  ansible.builtin.systemd_service:
+    name: "{{ item }}"
+    state: started
+    enabled: true
+    daemon_reload: true
+  loop: "{{ [] if ansible_check_mode else __serving_own.starts }}"
+
+- name: Wait for each deployment
+  sparkrig.cluster.deployment_start:
+    node: "{{ inventory_hostname }}"
+    name: "{{ item }}"
+    fail_on_fault: false
+  loop: "{{ [] if ansible_check_mode else __serving_own.awaited }}"
+  register: __serving_starts

@@ -1,0 +1,81 @@
+---
+# For the roles of engines that the node's supervisor runs. Takes __serving_engine.
+- name: Stop on a deployment that cannot be served
+  sparkrig.cluster.report:
+    findings: >-
+      {{ __sparkrig_plan.findings.serving
+         + ([] if __fabric_gate is defined else __sparkrig_plan | sparkrig.cluster.gate_caution(__sparkrig_facts)) }}
+  run_once: true
+
+- name: Size the models and bring them, if this run has not
+  ansible.builtin.include_role:
+    name: sparkrig.cluster.models
+  when: __models_provided is undefined
+
+- name: Make way
+  ansible.builtin.import_tasks: make_way.yml
+
+- name: Compare the nodes with the plan
+  ansible.builtin.import_tasks: decide.yml
+
+# Earlier roles may have changed them, and a download may have taken an hour.
+- name: Look again before anything starts
+  when: __serving_work.nodes.values() | selectattr('starts') | length > 0
+  block:
+    - name: Read the node again
+      ansible.builtin.include_role:
+        name: sparkrig.cluster.sparkrig
+        tasks_from: read
+
+    - name: Compare again
+      ansible.builtin.include_tasks: decide.yml
+
+- name: Stop if that cannot be done
+  sparkrig.cluster.report:
+    findings: "{{ __serving_work.findings }}"
+  run_once: true
+
+- name: Apply it
+  vars:
+    __serving_own: "{{ __serving_work.nodes[inventory_hostname] }}"
+  block:
+    - name: Prepare the node
+      ansible.builtin.include_tasks: prepare.yml
+      when: __serving_own.packages != [] or __serving_own.needs_account or __serving_own.needs_program
+
+    # Before anything stops, so that a failure leaves it serving.
+    - name: Provide what the engines need
+      ansible.builtin.include_role:
+        name: sparkrig.cluster.models
+        tasks_from: make
+      loop: "{{ [] if ansible_check_mode else __serving_work.artifacts | rejectattr('artifact.memory_bytes') }}"
+      loop_control:
+        loop_var: __models_order
+        label: "{{ __models_order.artifact.what }}"
+
+    - name: Stop the heads that change
+      ansible.builtin.import_tasks: stop.yml
+      vars:
+        __serving_stops: "{{ __serving_own.stops | rejectattr('is_worker') }}"
+
+    - name: Stop their workers
+      ansible.builtin.import_tasks: stop.yml
+      vars:
+        __serving_stops: "{{ __serving_own.stops | selectattr('is_worker') }}"
+
+    - name: Build what needs their memory
+      ansible.builtin.include_role:
+        name: sparkrig.cluster.models
+        tasks_from: make
+      loop: "{{ [] if ansible_check_mode else __serving_work.artifacts | selectattr('artifact.memory_bytes') }}"
+      loop_control:
+        loop_var: __models_order
+        label: "{{ __models_order.artifact.what }}"
+
+    - name: Start the ranks
+      ansible.builtin.import_tasks: start_ranks.yml
+
+    - name: Check that each deployment answers
+      ansible.builtin.import_tasks: ask.yml
+      vars:
+        __serving_loaded: "{{ __serving_own | sparkrig.cluster.services_to_ask(__serving_starts.results) }}"

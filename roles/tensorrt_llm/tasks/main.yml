@@ -1,0 +1,8 @@
+---
+- name: Serve the deployments of TensorRT-LLM
+  ansible.builtin.include_role:
+    name: sparkrig.cluster.serving
+    tasks_from: supervise
+  vars:
+    __serving_engine: tensorrt_llm
+  when: __sparkrig_plan.findings.serving != [] or 'tensorrt_llm' in __sparkrig_plan.deployments | map(attribute='engine')

@@ -1,0 +1,8 @@
+---
+- name: Serve the deployments of vLLM
+  ansible.builtin.include_role:
+    name: sparkrig.cluster.serving
+    tasks_from: supervise
+  vars:
+    __serving_engine: vllm
+  when: __sparkrig_plan.findings.serving != [] or 'vllm' in __sparkrig_plan.deployments | map(attribute='engine')
