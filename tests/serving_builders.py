@@ -20,7 +20,8 @@ MODELS = {
     "openai/gpt-oss-120b": (known.GPT_OSS_120B, 61),
     "nvidia/Qwen3.6-35B-A3B-NVFP4": (known.QWEN3_6_35B, 22),
     "lab/smol": (known.SMOL, 1),
-    "lab/novel": ({"model_type": "novel"}, 4),
+    "lab/novel": ({"model_type": "novel", "max_position_embeddings": 8192}, 4),
+    "lab/hybrid": (known.QWEN3_8_27B, 16),
     "lab/encoder": (known.SMOL | {"model_type": "bert"}, 1),
 }
 

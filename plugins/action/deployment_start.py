@@ -18,7 +18,8 @@ class ActionModule(ActionBase):
             Display().display(f"{PROGRESS}{args['node']}: {args['name']}: {news} ({time.monotonic() - began:.0f} s)")
 
         while True:
-            result = dict(self._execute_module(module_args={**args, "stage": stage}, task_vars=task_vars))
+            so_far = {"stage": stage, "waited": time.monotonic() - began}
+            result = dict(self._execute_module(module_args={**args, **so_far}, task_vars=task_vars))
             if "stage" not in result:
                 break
             say(stage := result["stage"])

@@ -48,6 +48,7 @@ DECISIONS: dict[str, Callable[..., Any]] = {
     "gate_work": gate_work.decide,
     "hotplug_change": hotplug.change,
     "leftover_services": services.leftovers,
+    "making_room": work.making_room,
     "missing_packages": base_os.missing_packages,
     "model_paths": deployments.model_paths,
     "models_decision": run.decide,

@@ -379,6 +379,7 @@ KINDS: dict[str, Kind] = {
         "The head of a split cannot reach a worker",
         "Check that the node is up, then run `sparkrig up`, which mends the link, the logins and the service.",
     ),
+    "cache_too_small": Kind("An engine has made less cache than one request may need", "Set memory_gib higher."),
     "transport_wrong": Kind(
         "A rank does not use the fabric as planned, which can halve its speed",
         "Run `sparkrig verify --nccl`. Check that the image has rdma-core, and nccl_extra_variables.",

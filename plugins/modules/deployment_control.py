@@ -20,7 +20,7 @@ options:
   timeout:
     description: Seconds to wait for an answer.
     type: int
-    default: 60
+    default: 300
 extends_documentation_fragment:
   - sparkrig.cluster.findings
 author: The sparkrig maintainers
@@ -38,7 +38,7 @@ ARGUMENTS = {
     **REPORTING_ARGUMENTS,
     "names": {"type": "list", "elements": "str", "default": []},
     "state": {"type": "str", "required": True, "choices": STATES},
-    "timeout": {"type": "int", "default": 60},
+    "timeout": {"type": "int", "default": 300},
 }
 
 

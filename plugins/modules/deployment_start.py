@@ -13,6 +13,10 @@ options:
     description: The action plugin names the stage that it has shown last here.
     type: str
     default: ""
+  waited:
+    description: And here, for how many seconds it has followed the start.
+    type: float
+    default: 0
 extends_documentation_fragment:
   - sparkrig.cluster.findings
 author: The sparkrig maintainers
@@ -23,14 +27,22 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils.reporting import REPORTING_ARGUMENTS, run_and_report
 from ..module_utils.serving import control
 
-ARGUMENTS = {**REPORTING_ARGUMENTS, "name": {"type": "str", "required": True}, "stage": {"type": "str", "default": ""}}
+ARGUMENTS = {
+    **REPORTING_ARGUMENTS,
+    "name": {"type": "str", "required": True},
+    "stage": {"type": "str", "default": ""},
+    "waited": {"type": "float", "default": 0},
+}
 REPORT_SECONDS = 30
 
 
 def main() -> None:
     module = AnsibleModule(ARGUMENTS)
     params = module.params
-    run_and_report(module, lambda node: control.follow_start(node, params["name"], params["stage"], REPORT_SECONDS))
+    run_and_report(
+        module,
+        lambda node: control.follow_start(node, params["name"], params["stage"], params["waited"], REPORT_SECONDS),
+    )
 
 
 if __name__ == "__main__":

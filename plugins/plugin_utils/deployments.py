@@ -13,7 +13,7 @@ from .lock_file import Layout
 from .values import BadValueError
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}")
-CACHE_TYPES = ("auto", "fp8", "fp8_e4m3", "fp8_e5m2")
+CACHE_TYPES = ("auto", "fp8", "fp8_e4m3", "fp8_e5m2", "bfloat16")
 Readers = Mapping[str, Callable[[Any], Any]]
 Errors = dict[str, BadValueError]
 
@@ -38,6 +38,11 @@ def _probe(value: Any) -> dict[str, str]:
     if not isinstance(value, dict) or set(value) != {"prompt", "expect"}:
         raise BadValueError(repr(value), "a mapping with prompt and expect")
     return {"prompt": values.text(value["prompt"]), "expect": str(value["expect"] or "")}
+
+
+def _tokens(value: Any) -> int:
+    thousands = re.fullmatch(r"([0-9]{1,5})k", str(value).strip().lower())
+    return values.whole_number(1024 * int(thousands[1]) if thousands else value, 16, 2**24)
 
 
 def _gibibytes(value: Any) -> float:
@@ -69,7 +74,7 @@ def _readers(nodes: Collection[str]) -> Readers:
         "layout": lambda value: values.choice(value, ("replicas", "split")),
         "state": lambda value: values.choice(value, ("started", "stopped", "absent")),
         "task": lambda value: values.choice(value, ("chat", "embedding")),
-        "context": lambda value: values.whole_number(value, 16, 2**24),
+        "context": _tokens,
         "concurrency": lambda value: values.whole_number(value, 1, 1024),
         "port": lambda value: values.whole_number(value, 1024, 65535),
         "expose": values.flag,
@@ -78,10 +83,10 @@ def _readers(nodes: Collection[str]) -> Readers:
         "env": lambda value: sorted(values.environment(value)),
         "preset": presets.read_name,
         "image": values.image,
-        "backend": lambda value: values.choice("native" if value == "mp" else value, ("native", "ray")),
+        "backend": lambda value: values.choice(value, ("native", "ray")),
         "tensor_parallel": lambda value: values.whole_number(value, 1, 64),
         "pipeline_parallel": lambda value: values.whole_number(value, 1, 64),
-        "kv_dtype": lambda value: values.choice(value, CACHE_TYPES),
+        "kv_dtype": lambda value: values.choice("bfloat16" if value == "bf16" else value, CACHE_TYPES),
         "memory_gib": _gibibytes,
         "args": flags.read,
         "mounts": _mounts,
@@ -110,7 +115,8 @@ def _feed_from_args(given: dict[str, Any], readers: Readers) -> Errors:
         given["args"], fed = flags.take_owned(given["args"], ENGINES[given["engine"]].owned_flags)
     except BadValueError as error:
         return {"args": error}
-    read, errors = _read_keys(fed, readers)
+    read, unread = _read_keys(fed, readers)
+    errors = {f"args, for {key}": error for key, error in unread.items()}
     for key, value in read.items():
         if given.setdefault(key, value) != value:
             errors[key] = BadValueError(f"{given[key]} here and {value} in args", "one value", "Remove either.")

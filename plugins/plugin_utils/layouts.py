@@ -50,6 +50,8 @@ def settle(given: Mapping[str, Any], cluster: Collection[str], kept: Layout | No
     if not ENGINES[given["engine"]].can_split:
         return Placed(nodes, "replicas")
     ranks = (tensor or 1) * (pipeline or 1)
+    if given.get("backend") == "ray" and len(nodes) == 1:
+        raise BadValueError("backend ray on one node", "two or more nodes", "Remove backend.")
     if ranks > 1 or given.get("backend") == "ray":
         if layout == "replicas":
             cure = "Remove layout, or else tensor_parallel, pipeline_parallel and backend."

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import zipfile
+from functools import cache
 from pathlib import Path
 
 from ..module_utils import files
@@ -23,5 +24,6 @@ def pack() -> bytes:
     return packed.getvalue()
 
 
+@cache
 def digest() -> str:
     return hashlib.sha256(pack()).hexdigest()

@@ -20,10 +20,10 @@ def record_name(deployment: str) -> str:
     return f"deployment-{deployment}"
 
 
-def record_text(deployment: Deployment, layout: str, task: str | None) -> str:
+def record_text(deployment: Deployment, layout: str, task: str | None, memory_bytes: int = 0) -> str:
     """What a node remembers, so that `status` and `stop` need no plan."""
     kept = {k: v for k, v in deployment.items() if k in ("engine", "model", "nodes", "port", "link_port", "probe")}
-    return records.text_of(kept | {"layout": layout, "task": task})
+    return records.text_of(kept | {"layout": layout, "task": task, "memory_bytes": memory_bytes})
 
 
 def _is_ours(unit: str) -> bool:

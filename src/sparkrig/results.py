@@ -105,6 +105,8 @@ class Collector:
                 self._notify(Progress("text", **place, node=data["host"], text=diff))
         elif kind in ("runner_on_ok", "runner_on_failed", "runner_on_unreachable"):
             self._take(data, failed=kind != "runner_on_ok")
+            if kind == "runner_on_unreachable":
+                self._notify(Progress("text", **place, node=data["host"], text=f"  {data['host']} cannot be reached"))
             if data["res"].get("changed") and kind == "runner_on_ok":
                 said = data["res"].get("msg", "") if data.get("task_action", "").endswith("debug") else ""
                 self._notify(Progress("changed", **place, node=data["host"], text=said))

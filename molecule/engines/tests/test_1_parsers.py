@@ -35,11 +35,13 @@ def test_every_presets_command_lines_pass_and_an_unknown_flag_does_not(engine):
     names = [name for name, preset in presets.read_all().items() if preset["engine"] == engine]
     layouts = [{"nodes": ["a"]}, {"layout": "split"}, {"kv_dtype": "fp8", "task": "embedding"}, *LAYOUTS[engine]]
     good = [command for name in names for keys in layouts for command in commands(engine, preset=name, **keys)]
+    good += [one for model in ("lab/hybrid", "openai/gpt-oss-120b") for one in commands(engine, model=model)]
     bad = commands(engine, preset=names[0], nodes=["a"], args=["--no-such-flag"])
+    bad += commands(engine, preset=names[0], nodes=["a"], args=["--tool-call-parser", "no-such-parser"])
     image, script = real_engines.build(f"{engine}-parser"), EACH.format(module=IMPORTS[engine])
 
     said = podman(
         "run", "--rm", "--network=none", *LIMITS, "--entrypoint=python3", image, "-c", script, json.dumps(good + bad)
     )
 
-    assert [line for line in said.splitlines() if line.startswith("exit ")] == ["exit 0"] * len(good) + ["exit 2"]
+    assert [line for line in said.splitlines() if line.startswith("exit ")] == ["exit 0"] * len(good) + ["exit 2"] * 2

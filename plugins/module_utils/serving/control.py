@@ -37,21 +37,22 @@ class Status(TypedDict):
 
 
 def _unit(name: str) -> dict[str, str]:
-    shown = run("systemctl", "show", "--property=ActiveState,InvocationID", engine_unit.name_of(name)).stdout
+    shown = run("systemctl", "show", "--property=ActiveState,SubState,InvocationID", engine_unit.name_of(name)).stdout
     return dict(line.partition("=")[::2] for line in shown.splitlines())
 
 
 def _current(name: str) -> tuple[states.State, bool]:
-    """The state, if it is of this run of the unit, and whether the unit has ended for good."""
+    """The state, if it is of this run of the unit, and whether that run has ended."""
     unit = _unit(name)
     state = states.read(name)
     is_current = state.get("invocation") == unit.get("InvocationID")
-    return state if is_current else {}, unit.get("ActiveState") in ("inactive", "failed")
+    has_ended = unit.get("ActiveState") in ("inactive", "failed") or unit.get("SubState") == "auto-restart"
+    return state if is_current else {}, has_ended
 
 
-def _outcome(node: str, name: str) -> dict[str, Any] | None:
+def _outcome(node: str, name: str, waited: float) -> dict[str, Any] | None:
     state, has_ended = _current(name)
-    is_overdue = state.get("findings") and time.time() - state.get("since", 0) > PEER_SECONDS
+    is_overdue = state.get("findings") and min(waited, time.time() - state.get("since", 0)) > PEER_SECONDS
     if state.get("state") == "failed" or (state.get("state") == "waiting" and is_overdue):
         return {"findings": state["findings"]}
     if has_ended:
@@ -63,16 +64,16 @@ def _outcome(node: str, name: str) -> dict[str, Any] | None:
     return None
 
 
-def follow_start(node: str, name: str, last_stage: str, seconds: float) -> dict[str, Any]:
+def follow_start(node: str, name: str, last_stage: str, waited: float, seconds: float) -> dict[str, Any]:
     """Returns its outcome, or its stage once that has moved on."""
     began = time.monotonic()
 
     def has_news() -> bool:
         moved = _current(name)[0].get("stage", last_stage) != last_stage
-        return _outcome(node, name) is not None or (moved and time.monotonic() - began > seconds / 10)
+        return _outcome(node, name, waited) is not None or (moved and time.monotonic() - began > seconds / 10)
 
     wait_until(has_news, seconds, interval=0.5)
-    return _outcome(node, name) or {"stage": _current(name)[0].get("stage") or "starting"}
+    return _outcome(node, name, waited) or {"stage": _current(name)[0].get("stage") or "starting"}
 
 
 def _task_in_ollama(api: Api, name: str) -> str:
@@ -102,11 +103,13 @@ def status(node: str, name: str, seconds: float) -> Status:
         transport=state.get("transport", {}).get(node, ""),
         findings=state.get("findings", []),
     )
-    if has_ended and report["state"] != "failed":
+    unit = engine_unit.name_of(name)
+    if has_ended and not units.read(unit)[unit]["enabled"]:
         is_held = states.hold_name(name) in known
         report |= {"state": "stopped", "detail": "until `sparkrig start`" * is_held, "findings": []}
-        if units.read(unit := engine_unit.name_of(name))[unit]["enabled"]:
-            report["findings"] = [finding("engine_not_running", node, f"{unit} was stopped by hand", "it runs")]
+    elif has_ended and report["state"] != "failed":
+        ended = finding("engine_not_running", node, f"{unit} has ended, or was stopped by hand", "it runs")
+        report |= {"state": "stopped", "detail": "", "findings": [ended]}
     elif report["state"] == "ready" and role != "worker" and record:
         answer = _ask(node, name, record, seconds)
         report["findings"] += answer["findings"]
@@ -178,7 +181,7 @@ def read_log(name: str, cursor: str, count: int) -> tuple[list[list[Any]], str]:
     """Lines with their times, and where to go on from."""
     span = f"--after-cursor={cursor}" if cursor else f"--lines={count}"
     shown = run("journalctl", f"--unit={engine_unit.name_of(name)}", span, "--output=json", "--all", timeout=120)
-    lines = []
+    lines: list[list[Any]] = [] if shown.ok else [[time.time(), f"sparkrig: the log cannot be read: {shown.complaint}"]]
     for entry in map(json.loads, shown.stdout.splitlines()):
         # A line with colours or stray bytes comes as a list of numbers.
         said = entry.get("MESSAGE") or ""

@@ -65,6 +65,8 @@ class Checks(TypedDict):
     start_seconds: float
     answer_seconds: float
     waived: list[str]
+    # For an engine that would serve with less, and only warn.
+    least_cache_tokens: int
 
 
 class Spec(TypedDict):

@@ -139,7 +139,7 @@ def make(artifact: Artifact, progress: Progress) -> dict[str, Any]:
     return {"changed": True, "made": made}
 
 
-def adopt(artifact: Artifact, made: Made) -> dict[str, Any]:
+def adopt(artifact: Artifact, made: Made, is_due: bool) -> dict[str, Any]:
     """Gives what has arrived its name, or says that it is still to come."""
     if (here := find(artifact)) and (here["content"], here["items"]) == (made["content"], made["items"]):
         return {"is_lacking": False}
@@ -147,6 +147,8 @@ def adopt(artifact: Artifact, made: Made) -> dict[str, Any]:
         images.tag(images.own_name(made["content"]), artifact["place"])
     elif _is_whole(made["items"]):
         files.write_atomically(_manifest(artifact), records.text_of({"items": made["items"]}))
+    elif is_due:
+        raise FindingError(finding("copy_failed", "", f"{artifact['what']} is not there", "it has arrived"))
     else:
         return {"is_lacking": True}
     return {"changed": True, "is_lacking": False}

@@ -42,7 +42,11 @@ SIGNS = (
         "no room for the cache",
         _SHORTER,
     ),
-    Sign(r"Not enough memory\. Please try to increase --mem-fraction-static", "no room for the cache", _SHORTER),
+    Sign(
+        r"Not enough memory\. Please try to increase --mem-fraction-static|Loaded weights leave no GPU memory",
+        "no room for the cache",
+        _SHORTER,
+    ),
     Sign(r"Error in memory profiling", "another program freed memory meanwhile", "Start it again."),
     Sign(
         r"is not defined for option 'gpu-name'",

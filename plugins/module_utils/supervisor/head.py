@@ -35,6 +35,13 @@ def interrupted_start(spec: Spec, last: State) -> list[Finding]:
     return [finding("start_interrupted", spec["node"], measured, "a start that ends")]
 
 
+def short_cache(spec: Spec, logged_tokens: int) -> list[Finding]:
+    if not 0 < logged_tokens < (least := spec["checks"]["least_cache_tokens"]):
+        return []
+    measured = f"{spec['name']} has room for {logged_tokens} tokens"
+    return [finding("cache_too_small", spec["node"], measured, f"at least its context, {least}")]
+
+
 class Head:
     def __init__(self, spec: Spec, recorder: Recorder) -> None:
         self._spec, self._checks, self._recorder = spec, spec["checks"], recorder
@@ -101,19 +108,21 @@ class Head:
             self._recorder.note(stage=replies[0]["stage"] or "starting the engine")
             if is_answered and self._answer:
                 self._recorder.note(cache_tokens=replies[0]["cache_tokens"])
-                self._judge(self._answer["findings"])
+                self._judge(self._answer["findings"] + short_cache(self._spec, replies[0]["cache_tokens"]))
                 return
             time.sleep(0.5)
 
     def start(self) -> None:
         self._wait_for_turn()
         self._recorder.note(findings=[])
-        self._judge(findings_of(ask_all(self._ranks, "prepare")))
+        prepared = ask_all(self._ranks, "prepare")
+        self._judge(findings_of(prepared))
         if gate := self._checks["gate"]:
             self._recorder.note(stage="checking the link")
             self._judge(run_gate(self._ranks, gate))
         secrets = make_secrets(self._spec["process"]["secret"])
-        self._judge(findings_of(ask_all(self._ranks, "start", secrets=secrets)))
+        least_free = min(reply["free_bytes"] for reply in prepared)
+        self._judge(findings_of(ask_all(self._ranks, "start", secrets=secrets, least_free=least_free)))
         self._load()
         proofs = ask_all(self._ranks, "prove") if self._workers else []
         self._judge(findings_of(proofs + ask_all(self._ranks, "settle")))

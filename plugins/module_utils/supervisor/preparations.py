@@ -30,7 +30,7 @@ def _make(work: Work, secrets: Secrets, progress: Progress) -> Result:
 
 
 def _adopt(work: Work, secrets: Secrets, progress: Progress) -> Result:
-    return artifacts.adopt(work["artifact"], work["made"])
+    return artifacts.adopt(work["artifact"], work["made"], work["is_due"])
 
 
 JOBS: dict[str, Callable[[Work, Secrets, Progress], Result]] = {

@@ -20,6 +20,11 @@ from . import container, firewall, resources, transport
 from .engine_log import EngineLog
 
 STOP_SECONDS = 45
+# An engine measures what is free only once its own processes are up.
+OWN_PROCESSES_BYTES = 3 * 2**30
+SECRET_FILES = {"token", "key", "key.pub"}
+# After a boot, a rail may come up later than the one that carries the login.
+BOOT_SECONDS = 120
 GATE_TOOLS = ("roce_gid", "ib_write_bw", "iperf3")
 # How often sockets that the engine opened by itself are looked for, before and after it is ready.
 GUARD_SECONDS = (1, 15)
@@ -32,7 +37,7 @@ class Reply(TypedDict, total=False):
     stage: str
     cache_tokens: int
     transport: str
-    taken_bytes: int
+    free_bytes: int
 
 
 def clean_up(name: str) -> None:
@@ -49,7 +54,6 @@ class Rank:
         self._recorder, self._turn = recorder, resources.Turn()
         self._process: subprocess.Popen[str] | None = None
         self._reader = threading.Thread(target=self._read_output, daemon=True)
-        self._guarded: set[int] | None = None
         self._next_guard, self._is_settled, self._free_before = 0.0, False, 0
         self._nccl_read: dict[str, int] = {}
 
@@ -69,11 +73,17 @@ class Rank:
             measured = f"its settings for {self.name} are not the head's"
             cure = "Run site.yml on all its nodes: without --limit."
             return {"findings": [finding("rank_unreachable", self.node, measured, "the same on all ranks", cure=cure)]}
+        if time.clock_gettime(time.CLOCK_BOOTTIME) < BOOT_SECONDS and (late := self._unlit_rails()):
+            return {"awaited": f"{', '.join(late)} to come up on {self.node}"}
         if holder := self._turn.take(self.name):
             return {"awaited": f"{holder} to start on {self.node}"}
         if self.spec["checks"]["gate"] and link_lock.take(self.node, self._link_holder, 120)["findings"]:
             return {"awaited": f"a gate or a copy to leave the link on {self.node}"}
         return {}
+
+    def _unlit_rails(self) -> list[str]:
+        lit = {name for name, state in network.read_interfaces().items() if state["carrier"] and state["addresses"]}
+        return sorted({interface for interface, _ in self.spec["admitted"]} - lit)
 
     @property
     def _link_holder(self) -> str:
@@ -94,7 +104,8 @@ class Rank:
         container.remove(self.name)
         found = resources.drop_page_cache(self.node)
         found += resources.check_memory(self.node, self.name, self.spec["memory_bytes"])
-        return {"findings": found + resources.check_ports(self.node, self.name, sorted(self._ports))}
+        found += resources.check_ports(self.node, self.name, sorted(self._ports))
+        return {"findings": found, "free_bytes": resources.available_bytes()}
 
     def _gate(self, tool: str, arguments: Mapping[str, Any]) -> Reply:
         if tool not in GATE_TOOLS:
@@ -105,27 +116,30 @@ class Rank:
         unit = engine_unit.name_of(self.name)
         ports = self._ports | {socket["port"] for socket in network.read_listeners() if socket["unit"] == unit}
         ports -= {self.spec["port"]} if self.spec["exposed"] else set()
-        if ports != self._guarded:
-            firewall.guard(self.node, self.name, ports, self.spec["admitted"])
-        self._guarded, self._next_guard = ports, time.monotonic() + GUARD_SECONDS[self._is_settled]
+        # Even if they are the same: a reload of the owner's firewall flushes every table.
+        firewall.guard(self.node, self.name, ports, self.spec["admitted"])
+        self._next_guard = time.monotonic() + GUARD_SECONDS[self._is_settled]
 
-    def _command(self, secrets: Mapping[str, str]) -> list[str]:
+    def _command(self, secrets: Mapping[str, str], least_free: int) -> list[str]:
         process: Process = self.spec["process"].copy()
         if not process["image"]:
             return [sys.executable, "-I", str(NODE_PROGRAM), "lmstudio", self.name]
         if asked := process["share_of_free"]:
-            share = min(0.95, math.ceil(1000 * asked["size"] / self._free_before) / 1000)
+            share = min(0.95, math.ceil(1000 * asked["size"] / max(1, least_free - OWN_PROCESSES_BYTES)) / 1000)
             process["command"] = [*process["command"], f"{asked['flag']}={share}"]
         container.write_script(container.private_folder(self.name), process, secrets)
         folder = self.spec["model_folder"]
         return container.command(self.name, process, container.model_mounts(self.name, folder) if folder else ())
 
-    def _start(self, secrets: Mapping[str, str]) -> None:
+    def _start(self, secrets: Mapping[str, str], least_free: int = 0) -> None:
+        """A share of free memory is taken of the least that any rank has."""
+        if not secrets.keys() <= SECRET_FILES:
+            raise ValueError(f"unknown secrets {sorted(secrets)}")
         link_lock.release(self._link_holder)
         self._guard()
         self._free_before = resources.available_bytes()
         self._process = subprocess.Popen(
-            self._command(secrets),
+            self._command(secrets, least_free),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -13,8 +13,11 @@ from ..command import run
 from ..findings import Finding, finding
 from ..host import network, system, units
 from ..job_progress import size_text
+from ..waiting import wait_until
 
 START_LOCK = files.RUNTIME / "start.lock"
+# The driver frees the memory of an engine that has just ended only after its process is gone.
+FREEING_SECONDS = 30
 DROP_CACHES = Path("/proc/sys/vm/drop_caches")
 
 
@@ -80,7 +83,8 @@ def _largest_holders() -> str:
     return ", ".join(f"{describe_process(pid)} {size_text(size)}" for pid, size in held.most_common(3))
 
 
-def check_memory(node: str, name: str, needed: int) -> list[Finding]:
+def check_memory(node: str, name: str, needed: int, seconds: float = FREEING_SECONDS) -> list[Finding]:
+    wait_until(lambda: available_bytes() >= needed, seconds, interval=1)
     if (available := available_bytes()) >= needed:
         return []
     measured = f"{size_text(available)} available; most is held by {_largest_holders()}"

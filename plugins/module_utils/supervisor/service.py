@@ -1,10 +1,12 @@
 """The main process of a deployment's unit, the same on every node."""
 
+import contextlib
 import signal
 import sys
+import traceback
 from typing import NoReturn
 
-from ..findings import describe_all
+from ..findings import Finding, describe_all, finding
 from ..serving import spec as specs
 from ..serving import states
 from ..serving.spec import Spec
@@ -25,6 +27,13 @@ def _raise_stop(*_: object) -> NoReturn:
     raise StopError
 
 
+def _findings_of(spec: Spec, error: Exception) -> list[Finding]:
+    if isinstance(error, FailedError):
+        return error.findings
+    traceback.print_exception(error)
+    return [finding("engine_failed", spec["node"], f"the supervisor of {spec['name']}: {error!r}", "it serves")]
+
+
 def _lead(spec: Spec, recorder: states.Recorder) -> int:
     head, code, is_failed = Head(spec, recorder), START_FAILED, False
     try:
@@ -33,10 +42,12 @@ def _lead(spec: Spec, recorder: states.Recorder) -> int:
         head.start()
         code = RANK_LOST
         head.watch()
-    except FailedError as error:
-        is_failed = True
-        print(describe_all(error.findings), flush=True)
-        recorder.note(state="failed", stage="", findings=error.findings)
+    except Exception as error:
+        is_failed, found = True, _findings_of(spec, error)
+        print(describe_all(found), flush=True)
+        # The cause may be a full disk.
+        with contextlib.suppress(OSError):
+            recorder.note(state="failed", stage="", findings=found)
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         head.stop(gently=not is_failed)

@@ -136,9 +136,13 @@ def serve(name: str, recorder: Recorder) -> None:
         socket_path(name).chmod(0o600)
         shutil.chown(socket_path(name), specs.read(name)["service_user"])
         listener.listen()
+        installed = NODE_PROGRAM.stat().st_mtime_ns
         while True:
             recorder.note(state="waiting", stage=f"waiting for its head, {specs.read(name)['ranks'][0]['node']}")
             with listener.accept()[0] as connection:
+                if NODE_PROGRAM.stat().st_mtime_ns != installed:
+                    # The head runs the newer program. systemd starts that here too, and the head tries again.
+                    return
                 rank = Rank(specs.read(name), recorder)
                 try:
                     _attend(connection, rank, recorder)

@@ -74,8 +74,10 @@ class Sizing(TypedDict):
     overhead_bytes: int
     # What `kv_bytes` holds. 0 for an unknown architecture, where it is only an allowance.
     cache_tokens: int
-    # Some layers have a window or a state, for which engines pad their blocks.
-    is_uneven: bool
+    # What a layer with a window holds of them; 0 if there is none.
+    window_tokens: int
+    # Some layers keep a state for each request.
+    has_state: bool
 
 
 def total_bytes(sizing: Sizing) -> int:
@@ -88,6 +90,8 @@ class Engine(ABC):
     can_split = False
     # The memory that it takes beside weights and cache.
     overhead_bytes: int
+    # How many copies of a recurrent state it keeps for each request.
+    state_copies = 1
     honoured_keys: tuple[str, ...] = ()
     # What to do in place of a key that it cannot honour.
     alternatives: ClassVar[Mapping[str, str]] = {}

@@ -1,5 +1,6 @@
 """What the engines that run in containers have in common."""
 
+import textwrap
 from abc import abstractmethod
 from typing import Any
 
@@ -20,7 +21,8 @@ NO_FILE = "A file could overrule the plan. Put its flags in args."
 FOR_REPLICAS = "Use layout: replicas."
 VARIABLES = {
     "NCCL_IB_GID_INDEX": "Use sparkrig_gid_index, which the gate verifies.",
-    "NCCL_DEBUG_FILE": "NCCL's log is in `sparkrig logs`.",
+    **dict.fromkeys(("NCCL_DEBUG", "NCCL_DEBUG_FILE"), "NCCL's log proves the transport; see `sparkrig logs`."),
+    **dict.fromkeys(("NCCL_DEBUG_SUBSYS", "NCCL_NET", "NCCL_IB_HCA", "NCCL_IB_DISABLE"), "Use nccl_extra_variables."),
 }
 CACHE = "/root/.cache"
 _PTXAS = "/usr/local/cuda/bin/ptxas"
@@ -39,9 +41,11 @@ _ENVIRONMENT = {
 }
 # Ends the program as soon as argparse has taken its command line.
 _PARSE_ONLY = """\
-import argparse, os, runpy, sys
-parse = argparse.ArgumentParser.parse_args
-argparse.ArgumentParser.parse_args = lambda *given, **named: (parse(*given, **named), os._exit(0))
+import argparse, contextlib, os, runpy, sys
+def parse_and_end(parser, *words, parse=argparse.ArgumentParser.parse_args, **options):
+    given = parse(parser, *words, **options)
+{further}    os._exit(0)
+argparse.ArgumentParser.parse_args = parse_and_end
 runpy.run_module(sys.argv.pop(1), run_name="__main__")
 sys.exit("Its parser was never asked.")
 """
@@ -78,8 +82,9 @@ def baked(what: str, image: str, script: str) -> Artifact:
     )
 
 
-def parse_only(module: str, words: list[str]) -> list[str]:
-    return ["python3", "-c", _PARSE_ONLY, module, *words]
+def parse_only(module: str, words: list[str], further: str = "") -> list[str]:
+    """`further` is Python that judges what `parser` has `given`."""
+    return ["python3", "-c", _PARSE_ONLY.format(further=textwrap.indent(further, "    ")), module, *words]
 
 
 def _encodings(rank: Rank) -> list[Artifact]:

@@ -4,7 +4,7 @@ import json
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..values import BadValueError
@@ -20,10 +20,12 @@ class Owned:
 
     key: str = ""
     cure: str = ""
+    # The engine's words for the key's values.
+    meanings: Mapping[str, str] = field(default_factory=dict, compare=False)
 
 
-def owned(flags: str, *, key: str = "", cure: str = "") -> dict[str, Owned]:
-    return dict.fromkeys(flags.split(), Owned(key, cure))
+def owned(flags: str, *, key: str = "", cure: str = "", meanings: Mapping[str, str] | None = None) -> dict[str, Owned]:
+    return dict.fromkeys(flags.split(), Owned(key, cure, meanings or {}))
 
 
 def _word(item: Any) -> str:
@@ -71,7 +73,7 @@ def take_owned(words: Sequence[str], owners: Mapping[str, Owned]) -> tuple[list[
         elif not owner.key:
             raise BadValueError(name_of(word), "no flag that the plan owns", owner.cure)
         elif value := word.partition("=")[2] or next(rest, ""):
-            fed[owner.key] = value
+            fed[owner.key] = owner.meanings.get(value, value)
         else:
             raise BadValueError(f"{word} with no value", "a value after it")
     return passed, fed

@@ -49,6 +49,8 @@ def around(process: Process, rank: Rank, launcher: str) -> Process:
     process["files"] |= _files(rank) | {"serve": f"exec {shlex.join(process['command'])}\n"}
     # By subnet, since mpirun gives every rank the head's values, and their interfaces may have other names.
     process["environment"] |= {f"OMPI_MCA_{part}_tcp_if_include": ",".join(rank.subnets) for part in ("btl", "oob")}
+    # Its name from Open MPI 5 on.
+    process["environment"]["PRTE_MCA_prte_if_include"] = ",".join(rank.subnets)
     process["prelude"] += _PREPARE
     if rank.number:
         process["command"] = ["/usr/sbin/sshd", "-D", "-e", "-f", f"{INSIDE}/sshd_config"]

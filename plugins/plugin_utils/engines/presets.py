@@ -45,5 +45,8 @@ def name_for(given: Mapping[str, Any]) -> str:
     """The one that is named, or else the one for this engine and model. Empty if there is none."""
     if "preset" in given:
         return "" if given["preset"] == NONE else str(given["preset"])
+    if given.get("build"):
+        # The presets are for checkpoints that are loaded as they are.
+        return ""
     wanted = (given.get("engine"), sources.on_hub(given.get("model", "")).lower())
     return next((name for name, one in read_all().items() if (one["engine"], one["model"].lower()) == wanted), "")

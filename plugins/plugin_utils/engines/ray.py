@@ -23,7 +23,7 @@ while sum(node["Alive"] for node in ray.nodes()) < int(sys.argv[1]):
 
 def image(rank: Rank) -> Artifact:
     package = shlex.quote(f"ray[default]=={rank.settings['vllm_ray_version']}")
-    script = f"command -v ray || python3 -m pip install --no-cache-dir {package}"
+    script = f"command -v ray || PIP_BREAK_SYSTEM_PACKAGES=1 python3 -m pip install --no-cache-dir {package}"
     return containers.baked(f"{rank.deployment['image']} with Ray", rank.provision["image"], script)
 
 

@@ -1,5 +1,6 @@
 """SGLang: on one node, or across nodes by its own --nnodes."""
 
+import math
 from collections.abc import Mapping
 from typing import ClassVar
 
@@ -23,6 +24,9 @@ def _parallelism(rank: Rank) -> list[str]:
 class Sglang(containers.InContainer):
     title = "SGLang"
     usual_port = 30000
+    # With its prefix cache and overlapped scheduling.
+    state_copies = 5
+    may_shrink_cache = True
     alternatives: ClassVar[Mapping[str, str]] = {
         "backend": "It splits a model by itself. Remove the key.",
         "options": "Put its flags in args.",
@@ -39,14 +43,22 @@ class Sglang(containers.InContainer):
         **owned("--model-path --model", cure="Use the key model."),
         **owned("--is-embedding", cure="Use the key task."),
         **owned("--served-model-name", cure="Clients send the deployment's name."),
-        **owned("--mem-fraction-static --max-total-tokens", cure=containers.BY_MEMORY),
-        **owned("--cpu-offload-gb", cure=containers.NO_OFFLOAD),
+        **owned("--mem-fraction-static --max-total-tokens --max-mamba-cache-size", cure=containers.BY_MEMORY),
+        **owned("--cpu-offload-gb --offload-group-size --enable-hierarchical-cache", cure=containers.NO_OFFLOAD),
         **owned("--nnodes --node-rank --dist-init-addr --nccl-init-addr", cure=containers.BY_THE_PLAN),
         **owned("--dp-size --data-parallel-size", cure=containers.FOR_REPLICAS),
         **owned("--api-key --admin-api-key --ssl-keyfile --ssl-certfile", cure=containers.NO_KEY),
         **owned("--config", cure=containers.NO_FILE),
     }
     owned_variables: ClassVar[Mapping[str, str]] = {**containers.VARIABLES, "SGLANG_HOST_IP": containers.BY_THE_PLAN}
+
+    def _cache(self, rank: Rank) -> list[str]:
+        """Left to itself, it gives windows and states fixed shares, far more than they need."""
+        tokens, in_window = rank.sizing["cache_tokens"], rank.sizing["window_tokens"]
+        words = ["--max-total-tokens", str(tokens + SPARE_TOKENS)]
+        words += ["--swa-full-tokens-ratio", str(min(1, math.ceil(1000 * in_window / tokens) / 1000))] * bool(in_window)
+        states = self.state_copies * rank.deployment["concurrency"]
+        return words + ["--max-mamba-cache-size", str(states)] * rank.sizing["has_state"]
 
     def command(self, rank: Rank) -> list[str]:
         deployment, sizing = rank.deployment, rank.sizing
@@ -55,7 +67,7 @@ class Sglang(containers.InContainer):
         words += ["--served-model-name", deployment["name"], "--host", rank.api_address]
         words += ["--port", str(deployment["port"]), "--context-length", str(sizing["context"])]
         words += ["--max-running-requests", str(deployment["concurrency"])]
-        words += ["--max-total-tokens", str(sizing["cache_tokens"] + SPARE_TOKENS)] * bool(sizing["cache_tokens"])
+        words += self._cache(rank) if sizing["cache_tokens"] else []
         if deployment["kv_dtype"] != "auto":
             words += ["--kv-cache-dtype", _CACHE_TYPES.get(deployment["kv_dtype"], deployment["kv_dtype"])]
         words += ["--is-embedding"] * (sizing["task"] == "embedding")

@@ -96,6 +96,7 @@ def downloaded(what: str, kind: str, downloads: dict[str, Download]) -> Artifact
 
 class Supervised(Engine):
     ready_path = "/health"
+    may_shrink_cache = False
     packages: tuple[str, ...] = ()
 
     def source(self, deployment: Deployment) -> str:

@@ -10,6 +10,7 @@ import yaml
 from ...module_utils.serving.spec import INSIDE, Process, model_inside
 from ...module_utils.supervisor.artifacts import OUTPUT, Artifact
 from ...module_utils.supervisor.container import mount
+from ..models import fit
 from ..values import BadValueError
 from . import containers, mpi
 from .base import Deployment, Sizing
@@ -39,20 +40,21 @@ def _options(rank: Rank) -> str:
         size = {"free_gpu_memory_fraction": round(sizing["kv_bytes"] / rank.node_memory_bytes, 2) or 0.01}
     kind = {"dtype": deployment["kv_dtype"]} if deployment["kv_dtype"] != "auto" else {}
     cache = {**deployment["options"].get("kv_cache_config", {}), **size, **kind}
-    return yaml.safe_dump(deployment["options"] | {"kv_cache_config": cache})
+    return yaml.safe_dump(
+        deployment["options"] | {"kv_cache_config": cache, "enable_chunked_prefill": _is_chunked(rank)}
+    )
+
+
+def _is_chunked(rank: Rank) -> bool:
+    """Otherwise a prompt is read in one go, which takes GiB of memory for a long context."""
+    return bool(rank.deployment["options"].get("enable_chunked_prefill", not rank.deployment["build"]))
 
 
 def _limits(rank: Rank) -> list[str]:
-    context = str(rank.sizing["context"])
-    # A prompt is read in one go, so it must fit in a batch.
-    return [
-        "--max_batch_size",
-        str(rank.deployment["concurrency"]),
-        "--max_seq_len",
-        context,
-        "--max_num_tokens",
-        context,
-    ]
+    context = rank.sizing["context"]
+    batch = min(context, fit.BATCH_TOKENS) if _is_chunked(rank) else context
+    words = ["--max_batch_size", str(rank.deployment["concurrency"]), "--max_seq_len", str(context)]
+    return [*words, "--max_num_tokens", str(batch)]
 
 
 def _parallelism(rank: Rank) -> list[str]:
@@ -105,7 +107,7 @@ class TensorrtLlm(containers.InContainer):
         **owned("--kv-cache-dtype", key="kv_dtype"),
         **owned("--port", key="port"),
         **owned("--host", cure="Use the key expose."),
-        **owned("--backend", cure="Use the key build."),
+        **owned("--backend", key="build", meanings={"pytorch": "false", "tensorrt": "true"}),
         **owned("--served-model-name", cure="Clients send the deployment's name."),
         **owned("--free-gpu-memory-fraction --kv-cache-free-gpu-memory-fraction", cure=containers.BY_MEMORY),
         **owned("--extra-llm-api-options --config", cure="Put the file's content under the key options."),

@@ -14,9 +14,22 @@ from .supervised import Rank
 
 # It rounds each request up to blocks of this many tokens, and keeps one block for itself.
 BLOCK_TOKENS = 16
+# It pads its blocks where layers have a window or a state.
 UNEVEN_SLACK_BYTES = 2**29
 # Less than the supervisor waits for a stop.
 DRAIN_SECONDS = 30
+# Their names are looked up only after the command line is parsed. Other versions keep them elsewhere.
+_CHECK_PARSERS = """\
+with contextlib.suppress(ImportError, AttributeError):
+    from vllm.reasoning import ReasoningParserManager as reasoning
+    from vllm.tool_parsers import ToolParserManager as tools
+    for name, known, plugin in (
+        (given.tool_call_parser, tools.list_registered(), given.tool_parser_plugin),
+        (given.reasoning_parser, reasoning.list_registered(), given.reasoning_parser_plugin),
+    ):
+        if name and name not in known and not plugin:
+            parser.error(f"there is no parser {name}; there are {', '.join(known)}")
+"""
 
 
 def _can_drain(image: str) -> bool:
@@ -32,7 +45,7 @@ def _memory(rank: Rank) -> list[str]:
     words = ["--gpu-memory-utilization", str(share)]
     if sizing["cache_tokens"] and sizing["kv_bytes"]:
         rounding = sizing["kv_bytes"] * BLOCK_TOKENS * (rank.deployment["concurrency"] + 1) // sizing["cache_tokens"]
-        size = sizing["kv_bytes"] + rounding + UNEVEN_SLACK_BYTES * sizing["is_uneven"]
+        size = sizing["kv_bytes"] + rounding + UNEVEN_SLACK_BYTES * bool(sizing["window_tokens"] or sizing["has_state"])
         words += ["--kv-cache-memory-bytes", str(size)]
     return words
 
@@ -63,7 +76,7 @@ class Vllm(containers.InContainer):
         **owned("--max-num-seqs", key="concurrency"),
         **owned("--tensor-parallel-size -tp", key="tensor_parallel"),
         **owned("--pipeline-parallel-size -pp", key="pipeline_parallel"),
-        **owned("--distributed-executor-backend", key="backend"),
+        **owned("--distributed-executor-backend", key="backend", meanings={"mp": "native"}),
         **owned("--kv-cache-dtype", key="kv_dtype"),
         **owned("--revision", key="revision"),
         **owned("--port", key="port"),
@@ -72,9 +85,10 @@ class Vllm(containers.InContainer):
         **owned("--runner", cure="Use the key task."),
         **owned("--served-model-name", cure="Clients send the deployment's name."),
         **owned(
-            "--gpu-memory-utilization --kv-cache-memory-bytes --num-gpu-blocks-override", cure=containers.BY_MEMORY
+            "--gpu-memory-utilization --device-memory-utilization --kv-cache-memory-bytes --num-gpu-blocks-override",
+            cure=containers.BY_MEMORY,
         ),
-        **owned("--cpu-offload-gb", cure=containers.NO_OFFLOAD),
+        **owned("--cpu-offload-gb --kv-offloading-size --offload-group-size", cure=containers.NO_OFFLOAD),
         **owned("--nnodes -n --node-rank -r --master-addr --master-port --headless", cure=containers.BY_THE_PLAN),
         **owned("--data-parallel-size -dp", cure=containers.FOR_REPLICAS),
         **owned("--api-key --ssl-keyfile --ssl-certfile", cure=containers.NO_KEY),
@@ -101,7 +115,7 @@ class Vllm(containers.InContainer):
         return [*words, *_parallelism(rank), *deployment["args"]]
 
     def parser_command(self, rank: Rank) -> list[str]:
-        return containers.parse_only("vllm.entrypoints.cli.main", self.command(rank)[1:])
+        return containers.parse_only("vllm.entrypoints.cli.main", self.command(rank)[1:], _CHECK_PARSERS)
 
     def additions(self, rank: Rank) -> list[Artifact]:
         return [ray.image(rank)] * _is_on_ray(rank)

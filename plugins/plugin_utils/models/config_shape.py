@@ -159,6 +159,9 @@ def read(config: Config, weights_bytes: int) -> Shape:
     family, text = _language_model(config)
     shape = Shape(architecture=family or "unnamed", weights_bytes=weights_bytes)
     try:
+        # These two hold for an unknown architecture too.
+        heads = number(text, "num_attention_heads", "num_heads", default=1)
+        shape = replace(shape, heads=heads, max_context=_max_context(text))
         layers = _layers(family, text)
         share = active_share(
             layers=len(layers),
@@ -168,8 +171,7 @@ def read(config: Config, weights_bytes: int) -> Shape:
             used=_largest(text, *_EXPERTS_USED),
             expert_width=_largest(text, "moe_intermediate_size", "intermediate_size"),
         )
-        heads = number(text, "num_attention_heads", "num_heads", default=1)
-        return replace(shape, layers=layers, heads=heads, max_context=_max_context(text), active_share=share)
+        return replace(shape, layers=layers, active_share=share)
     except UnknownError as error:
         return replace(shape, unknown=str(error))
     except (TypeError, ValueError, LookupError, AttributeError, OverflowError) as error:

@@ -48,6 +48,7 @@ class Load:
     kv_dtype: str = "auto"
     # 0: by the model's format.
     overhead_bytes: int = 0
+    state_copies: int = 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,6 +93,11 @@ def _stages(layers: Sequence[Layer], count: int) -> list[Sequence[Layer]]:
     return stages
 
 
+def tokens_held(layer: Layer, context: int, concurrency: int) -> int:
+    tokens = context * concurrency
+    return min(tokens, layer.window * concurrency + BATCH_TOKENS) if layer.window else tokens
+
+
 def need(shape: Shape, load: Load) -> Need:
     """For an unknown architecture the cache is left out."""
     context = load.context or min(DEFAULT_CONTEXT, shape.max_context or DEFAULT_CONTEXT)
@@ -99,11 +105,9 @@ def need(shape: Shape, load: Load) -> Need:
     overhead = load.overhead_bytes or (GGUF_OVERHEAD if shape.is_gguf else TORCH_OVERHEAD)
 
     def cache(layer: Layer) -> int:
-        tokens = context * load.concurrency
-        held = min(tokens, layer.window * load.concurrency + BATCH_TOKENS) if layer.window else tokens
         return (
-            held * layer.token_bytes(VALUE_BYTES[load.kv_dtype], tensor)
-            + layer.state_bytes * load.concurrency // tensor
+            tokens_held(layer, context, load.concurrency) * layer.token_bytes(VALUE_BYTES[load.kv_dtype], tensor)
+            + layer.state_bytes * load.concurrency * load.state_copies // tensor
         )
 
     layers = shape.layers or (Layer(),) * pipeline

@@ -63,8 +63,10 @@ def read(settings: Settings, weights_bytes: int) -> Shape:
     family = settings["architecture"]
     shape = Shape(architecture=family or "unnamed", weights_bytes=weights_bytes, is_gguf=True)
     try:
-        layers = _layers(family, settings)
         single = {key: max(value, default=0) if isinstance(value, list) else value for key, value in settings.items()}
+        heads, longest = (number(single, name, default=0) for name in ("attention.head_count", "context_length"))
+        shape = replace(shape, heads=heads, max_context=longest)
+        layers = _layers(family, settings)
         share = active_share(
             layers=len(layers),
             hidden=number(single, "embedding_length"),
@@ -73,8 +75,7 @@ def read(settings: Settings, weights_bytes: int) -> Shape:
             used=number(single, "expert_used_count", default=0),
             expert_width=number(single, "expert_feed_forward_length", "feed_forward_length", default=0),
         )
-        heads, longest = (number(single, name, default=0) for name in ("attention.head_count", "context_length"))
-        return replace(shape, layers=layers, heads=heads, max_context=longest, active_share=share)
+        return replace(shape, layers=layers, active_share=share)
     except UnknownError as error:
         return replace(shape, unknown=str(error))
     except (TypeError, ZeroDivisionError) as error:

@@ -57,6 +57,7 @@ class Tenant:
             concurrency=deployment["concurrency"],
             kv_dtype=deployment["kv_dtype"],
             overhead_bytes=ENGINES[deployment["engine"]].overhead_bytes,
+            state_copies=ENGINES[deployment["engine"]].state_copies,
         )
 
     @cached_property
@@ -71,6 +72,7 @@ class Tenant:
     def sizing(self) -> Sizing:
         need, usual = self.need, fit.need(self.shape, self.load).kv_bytes
         tokens = 0 if self.shape.unknown else need.context * self.load.concurrency
+        windows = (fit.tokens_held(one, need.context, self.load.concurrency) for one in self.shape.layers if one.window)
         return Sizing(
             layout=self.layout,
             task=self.task,
@@ -83,7 +85,8 @@ class Tenant:
             kv_bytes=need.kv_bytes,
             overhead_bytes=need.overhead_bytes,
             cache_tokens=tokens * need.kv_bytes // usual if usual else tokens,
-            is_uneven=any(layer.window or layer.state_bytes for layer in self.shape.layers),
+            window_tokens=max(windows, default=0),
+            has_state=any(layer.state_bytes for layer in self.shape.layers),
         )
 
     def __str__(self) -> str:
@@ -114,7 +117,9 @@ def _objection(tenant: Tenant) -> BadValueError | None:
     least = fit.need(shape, replace(tenant.load, concurrency=1)).total_bytes
     if 0 < deployment["memory_gib"] * GIB < least:
         expected = f"at least {least / GIB + 0.05:.1f}, for its weights, the engine and one request"
-        return BadValueError(f"memory_gib {deployment['memory_gib']:g}", expected, "Raise it, or lower context.")
+        could_split = tenant.layout == "replicas" and len(deployment["nodes"]) > 1
+        cure = "Raise it, or lower context." + " Or set layout: split." * could_split
+        return BadValueError(f"memory_gib {deployment['memory_gib']:g}", expected, cure)
     return None
 
 
@@ -128,6 +133,9 @@ def cautions(tenant: Tenant, is_spark: bool) -> list[Finding]:
             counted = f"its cache gets {tenant.need.kv_bytes / GIB:.1f} GiB, which memory_gib can change"
         measured = f"{name}: the architecture {shape.architecture} is unknown ({shape.unknown}), and {counted}"
         found.append(finding("fit_unknown", "", measured, "the size of its cache"))
+    if any(flags.name_of(word).startswith(("--speculative", "-sc")) for word in tenant.deployment["args"]):
+        cure = "Leave room for it on the node. If the start fails for want of cache, set memory_gib."
+        found.append(finding("fit_unknown", "", f"{name}: speculative decoding is not counted", "its size", cure=cure))
     if is_spark and (slow := fit.slowness(shape, tenant.need)):
         found.append(finding("model_slow", "", f"{name}: {slow}", f"{fit.SLOW_TOKENS_PER_SECOND} or more"))
     return found

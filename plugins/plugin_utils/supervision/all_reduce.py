@@ -63,11 +63,13 @@ def image_of(plan: Plan) -> str:
 
 
 def obstacles(facts: Facts, in_play: Sequence[str]) -> list[Finding]:
+    if len(facts) < 2:
+        return [finding("not_checked", "", "NCCL has no peer to talk to", "two nodes", cure="One node needs no NCCL.")]
     return services.left_out("the test of NCCL", sorted(facts), in_play) or [
         finding("model_loaded", node, f"deployment {engine_unit.deployment_of(name)}", "an idle GPU")
         for node in sorted(facts)
         for name, unit in facts[node]["units"].items()
-        if name.startswith(engine_unit.PREFIX) and unit["active"] and len(facts) > 1
+        if name.startswith(engine_unit.PREFIX) and unit["active"]
     ]
 
 

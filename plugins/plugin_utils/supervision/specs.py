@@ -44,7 +44,7 @@ def ranks_of(plan: Plan, facts: Facts, deployment: Deployment, provision: Provis
     ]
 
 
-def checks_of(plan: Plan, probe: Mapping[str, str], gated: list[str]) -> Checks:
+def checks_of(plan: Plan, probe: Mapping[str, str], gated: list[str], least_cache_tokens: int = 0) -> Checks:
     return Checks(
         gate=links.short_gate(plan, gated) if len(gated) > 1 else None,
         prompt=probe["prompt"],
@@ -52,6 +52,7 @@ def checks_of(plan: Plan, probe: Mapping[str, str], gated: list[str]) -> Checks:
         start_seconds=plan["role_settings"]["serving_start_timeout"],
         answer_seconds=plan["role_settings"]["serving_answer_timeout"],
         waived=plan["waived"],
+        least_cache_tokens=least_cache_tokens,
     )
 
 
@@ -86,7 +87,7 @@ def _spec(plan: Plan, rank: Rank, group: list[str]) -> Spec:
         devices=devices,
         gpu=plan["gpu"],
         process=process,
-        checks=checks_of(plan, deployment["probe"], group),
+        checks=checks_of(plan, deployment["probe"], group, rank.sizing["context"] * engine.may_shrink_cache),
     )
 
 

@@ -10,7 +10,7 @@ from ...module_utils.serving.spec import Spec
 from ...module_utils.supervisor.artifacts import Artifact
 from .. import base_os, deployments, gate_records, node_program, placement, services, trust
 from ..engines import SUPERVISED
-from ..engines.base import Deployment
+from ..engines.base import Deployment, Sizing, total_bytes
 from ..models.provisions import Provided
 from ..plan import NodePlan, Plan
 from ..values import BadValueError
@@ -96,7 +96,6 @@ def _link_findings(plan: Plan, facts: Facts, name: str) -> list[Finding]:
 class _Decider:
     def __init__(self, plan: Plan, facts: Facts, in_play: Sequence[str]) -> None:
         self._plan, self._facts, self._in_play = plan, facts, in_play
-        self._program = node_program.digest()
         self.needs: list[tuple[Artifact, str]] = []
         self.findings: list[Finding] = []
         self.nodes = {
@@ -118,6 +117,14 @@ class _Decider:
             if unit and (unit["active"] or unit["enabled"]):
                 self._stop(deployment["name"], node, enabled=False)
 
+    def stop_if_shrinking(self, deployment: Deployment, sizing: Sizing) -> None:
+        name = deployment["name"]
+        for node in deployment["nodes"]:
+            had = self._facts[node]["records"].get(placement.record_name(name), {}).get("memory_bytes", 0)
+            unit = self._facts[node]["units"].get(engine_unit.name_of(name))
+            if unit and unit["active"] and had > total_bytes(sizing):
+                self._stop(name, node, enabled=True)
+
     def _packages(self, deployment: Deployment, node: str, is_split: bool) -> list[str]:
         gate = ["perftest" if self._plan["rdma"] else "iperf3"] * is_split
         wanted = [*self.nodes[node]["packages"], "curl", "nftables", *gate, *SUPERVISED[deployment["engine"]].packages]
@@ -129,17 +136,19 @@ class _Decider:
         if len(group) > 1:
             self.findings += _link_findings(self._plan, self._facts, name)
             self.findings += services.left_out(name, nodes, self._in_play)
-        for spec in group:
-            unit = self._facts[spec["node"]]["units"].get(engine_unit.name_of(name))
-            if unit and (is_forced or unit["spec"] != spec["id"]):
-                self._stop(name, spec["node"], enabled=True)
-            self.nodes[spec["node"]]["starts"].append(engine_unit.name_of(name))
+        units = {node: self._facts[node]["units"].get(engine_unit.name_of(name)) for node in nodes}
+        is_whole = all(unit and unit["spec"] == group[0]["id"] for unit in units.values())
+        for node, unit in units.items():
+            if unit and (is_forced or not is_whole):
+                self._stop(name, node, enabled=True)
+            self.nodes[node]["starts"].append(engine_unit.name_of(name))
 
     def serve(self, deployment: Deployment, provided: Provided, declared: Mapping[Any, Any]) -> None:
         plan, facts, provision = self._plan, self._facts, provided["deployments"][deployment["name"]]
         is_forced, engine = plan["role_settings"]["serving_restart"], SUPERVISED[deployment["engine"]]
-        record = placement.record_text(deployment, provision["sizing"]["layout"], provision["sizing"]["task"])
-        for nodes in specs.groups_of(deployment, provision["sizing"]["layout"]):
+        sizing = provision["sizing"]
+        record = placement.record_text(deployment, sizing["layout"], sizing["task"], total_bytes(sizing))
+        for nodes in specs.groups_of(deployment, sizing["layout"]):
             if set(nodes).isdisjoint(self._in_play):
                 continue
             ranks = specs.ranks_of(plan, facts, deployment, provision, nodes)
@@ -155,7 +164,7 @@ class _Decider:
                 work["services"].append(Service(**footprint, deployment=deployment, spec=spec, record=record))
                 work["packages"] = self._packages(deployment, spec["node"], len(group) > 1)
                 work["needs_account"] = not deployment["image"] and not base_os.service_account_ready(own)
-                work["needs_program"] = own["program"] != self._program
+                work["needs_program"] = own["program"] != node_program.digest()
 
 
 def decide(
@@ -182,6 +191,17 @@ def decide(
     # Under --check, the earlier roles have only foretold their work.
     found = [one for one in found if not (check_mode and one["name"] == "not_prepared")]
     return Work(nodes=decider.nodes, artifacts=artifacts.orders(decider.needs), findings=found)
+
+
+def making_room(plan: Plan, facts: Facts, sized: Mapping[str, Sizing], in_play: Sequence[str]) -> Work:
+    """The plan counts on memory that an engine whose role comes later would free too late."""
+    decider = _Decider(plan, facts, in_play)
+    for deployment in (d for d in plan["deployments"] if d["engine"] in SUPERVISED and d["name"] in plan["selected"]):
+        if deployment["state"] == "stopped":
+            decider.keep_stopped(deployment)
+        elif sizing := sized.get(deployment["name"]):
+            decider.stop_if_shrinking(deployment, sizing)
+    return Work(nodes=decider.nodes, artifacts=[], findings=decider.findings[:1])
 
 
 def to_ask(work: NodeWork, awaited: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:

@@ -1,8 +1,13 @@
 ---
-# Takes __models_order and __models_made.
+# Takes __models_order, __models_made and __models_is_due.
 - name: Take over what has arrived
   sparkrig.cluster.node_job:
-    work: {job: adopt, node: "{{ item }}", artifact: "{{ __models_order.artifact }}", made: "{{ __models_made.made }}"}
+    work:
+      job: adopt
+      node: "{{ item }}"
+      artifact: "{{ __models_order.artifact }}"
+      made: "{{ __models_made.made }}"
+      is_due: "{{ __models_is_due }}"
   loop: "{{ __models_order.nodes[1:] }}"
   delegate_to: "{{ item }}"
   register: __models_adoptions

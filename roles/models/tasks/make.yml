@@ -16,6 +16,8 @@
 
 - name: Ask which of the others lack it
   ansible.builtin.import_tasks: adopt.yml
+  vars:
+    __models_is_due: false
 
 - name: Bring it to them
   when: __models_adoptions.results | selectattr('is_lacking') | length > 0
@@ -29,3 +31,5 @@
 
     - name: Give it its name there
       ansible.builtin.include_tasks: adopt.yml
+      vars:
+        __models_is_due: true

@@ -9,3 +9,7 @@
   vars:
     __serving_leftovers: "{{ __sparkrig_plan | sparkrig.cluster.leftover_services(inventory_hostname, ansible_facts['spark']) }}"
   when: __serving_leftovers | length > 0
+
+- name: Make room for the engines that start first
+  ansible.builtin.include_tasks: make_room.yml
+  when: __sparkrig_plan.deployments | rejectattr('engine', 'eq', 'ollama') | length > 0

@@ -53,15 +53,10 @@
         loop_var: __models_order
         label: "{{ __models_order.artifact.what }}"
 
-    - name: Stop the heads that change
+    - name: Stop what changes
       ansible.builtin.import_tasks: stop.yml
       vars:
-        __serving_stops: "{{ __serving_own.stops | rejectattr('is_worker') }}"
-
-    - name: Stop their workers
-      ansible.builtin.import_tasks: stop.yml
-      vars:
-        __serving_stops: "{{ __serving_own.stops | selectattr('is_worker') }}"
+        __serving_stops: "{{ __serving_own.stops }}"
 
     - name: Build what needs their memory
       ansible.builtin.include_role:

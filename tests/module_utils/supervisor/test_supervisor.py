@@ -10,8 +10,10 @@ from ansible_collections.sparkrig.cluster.plugins.module_utils.supervisor import
     container,
     engine_log,
     head,
+    rank,
     ranks,
     resources,
+    service,
     transport,
 )
 from builders import names
@@ -56,6 +58,28 @@ def test_a_start_that_a_reboot_cut_short_is_not_repeated_by_itself():
         assert head.interrupted_start(spec, last | change) == []
 
 
+@pytest.fixture
+def spec():
+    return Served({"chat": {"engine": "vllm", "model": "lab/model"}}).specs("chat")[0]
+
+
+def test_a_supervisor_that_breaks_records_a_failure_and_is_not_restarted(spec, model_node, monkeypatch):
+    monkeypatch.setattr(service.specs, "read", lambda _: spec)
+    monkeypatch.setattr(service.signal, "signal", lambda *_: None)
+    monkeypatch.setattr(head.Head, "start", lambda _: {}["free_bytes"])
+    monkeypatch.setattr(head.Head, "stop", lambda *_, **__: None)
+
+    with pytest.raises(SystemExit, match=str(service.START_FAILED)):
+        service.supervise("chat")
+
+    assert names(service.states.read("chat")["findings"]) == [("engine_failed", "a")]
+
+
+def test_a_head_can_hand_a_worker_its_secrets_and_no_other_file(spec):
+    with pytest.raises(ValueError, match="unknown secrets"):
+        rank.Rank(spec).call("start", secrets={"launch": "true"})
+
+
 def test_one_deployment_starts_at_a_time(tmp_path, monkeypatch):
     monkeypatch.setattr(resources, "START_LOCK", tmp_path / "lock")
     first, second = resources.Turn(), resources.Turn()
@@ -69,7 +93,7 @@ def test_one_deployment_starts_at_a_time(tmp_path, monkeypatch):
 def test_short_memory_names_who_holds_it(program):
     program("nvidia-smi", f"echo '{os.getpid()}, 90000'")
 
-    (found,) = resources.check_memory("a", "chat", 2**50)
+    (found,) = resources.check_memory("a", "chat", 2**50, seconds=0)
 
     assert f"most is held by {resources.describe_process(str(os.getpid()))} 8" in found["measured"]
     assert resources.check_memory("a", "chat", 1) == []

@@ -38,6 +38,9 @@ def read(declaration, nodes="ab"):
         ({"preset": "qwen3-8"}, "Did you mean qwen3-8b?"),
         ({"preset": "qwen3-8b-sglang"}, "is for sglang"),
         ({"env": {"VLLM_API_KEY": "hunter2"}}, "loopback"),
+        ({"env": {"NCCL_DEBUG": "WARN"}}, "proves the transport"),
+        ({"backend": "ray", "nodes": "a"}, "two or more nodes"),
+        ({"args": ["--kv-offloading-size", 60]}, "one pool"),
         ({"build": True}, "vLLM cannot honour"),
         ({"engine": "sglang", "backend": "ray"}, "by itself"),
         ({"engine": "sglang", "args": ["--mem-fraction-static", "0.9"]}, "memory_gib"),
@@ -59,9 +62,12 @@ def test_what_an_engine_cannot_honour_is_refused_with_a_suggestion(change, said)
 @pytest.mark.parametrize(
     ("engine", "args"),
     [
-        ("vllm", "--max-model-len 8192 --max_num_seqs=2 -tp 2 --kv-cache-dtype fp8 --seed 1"),
+        ("vllm", "--max-model-len 8K --max_num_seqs=2 -tp 2 --kv-cache-dtype fp8 --seed 1"),
         ("sglang", "--context-length=8192 --max-running-requests 2 --tp 2 --kv-cache-dtype fp8 --seed 1"),
-        ("tensorrt_llm", "--max_seq_len 8192 --max_batch_size 2 --tp_size 2 --kv_cache_dtype fp8 --seed 1"),
+        (
+            "tensorrt_llm",
+            "--backend pytorch --max_seq_len 8192 --max_batch_size 2 --tp_size 2 --kv_cache_dtype fp8 --seed 1",
+        ),
     ],
 )
 def test_flags_that_the_plan_owns_feed_it(engine, args):

@@ -5,6 +5,7 @@ import shlex
 import pytest
 import yaml
 
+from ansible_collections.sparkrig.cluster.plugins.module_utils.supervisor import head
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils import lock_file
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils.models import run
 from builders import names
@@ -76,13 +77,13 @@ def test_a_model_that_does_not_suit_is_refused(declaration, said):
 
 
 def test_vllm_gets_the_cache_that_the_plan_counted_and_a_share_to_match():
-    head, worker = processes(LARGE)
+    first, worker = processes(LARGE)
 
-    assert int(value(head, "--kv-cache-memory-bytes")) == (4 * 32768 + 5 * 16) * 192512 // 2
-    assert (value(head, "--gpu-memory-utilization"), value(head, "--tensor-parallel-size")) == ("0.62", "2")
+    assert int(value(first, "--kv-cache-memory-bytes")) == (4 * 32768 + 5 * 16) * 192512 // 2
+    assert (value(first, "--gpu-memory-utilization"), value(first, "--tensor-parallel-size")) == ("0.62", "2")
     assert (value(worker, "--node-rank"), value(worker, "--master-addr")) == ("1", "192.168.100.10")
-    assert ["--headless" in one["command"] for one in (head, worker)] == [False, True]
-    assert [one["environment"]["VLLM_HOST_IP"] for one in (head, worker)] == ["192.168.100.10", "192.168.100.11"]
+    assert ["--headless" in one["command"] for one in (first, worker)] == [False, True]
+    assert [one["environment"]["VLLM_HOST_IP"] for one in (first, worker)] == ["192.168.100.10", "192.168.100.11"]
     assert "--device=/dev/infiniband" in worker["docker_options"]
 
 
@@ -100,11 +101,28 @@ def test_memory_gib_gives_the_rest_to_the_cache():
     assert int(value(sglang, "--max-total-tokens")) == 9 * GIB // 147456 + 64
 
 
+def test_sglang_is_told_what_windows_and_states_need_and_must_make_one_requests_cache():
+    hybrid = {"model": "lab/hybrid", "context": 8192}
+    served = Served({"v": SMALL | hybrid, "s": SMALL | hybrid | {"engine": "sglang"}})
+    spec = served.specs("s")[0]
+
+    assert value(processes(OSS | {"engine": "sglang"})[0], "--swa-full-tokens-ratio") == "0.067"
+    assert value(spec["process"], "--max-mamba-cache-size") == "20"
+    assert served.sized["s"]["kv_bytes"] > served.sized["v"]["kv_bytes"]
+    assert [names(head.short_cache(spec, tokens)) for tokens in (8191, 8192)] == [[("cache_too_small", "a")], []]
+
+
+def test_speculative_decoding_is_said_not_to_be_counted():
+    args = ["--speculative-config", {"method": "mtp"}]
+
+    assert names(Served({"chat": SMALL | {"args": args}}).findings) == [("fit_unknown", "")]
+
+
 def test_an_unknown_architecture_gets_an_allowance_and_never_all_memory():
     served = Served({"chat": SMALL | {"model": "lab/novel"}})
     process = served.specs("chat")[0]["process"]
 
-    assert names(served.findings) == [("fit_unknown", "")]
+    assert (names(served.findings), value(process, "--max-model-len")) == ([("fit_unknown", "")], "8192")
     assert (value(process, "--gpu-memory-utilization"), "--kv-cache-memory-bytes" in process["command"]) == (
         "0.1",
         False,
@@ -129,10 +147,10 @@ def test_ray_is_baked_in_once_for_all_deployments_of_an_image():
     on_ray = SMALL | {"backend": "ray", "image": "nvcr.io/nvidia/vllm:26.05-py3"}
     served = Served({"x": on_ray, "y": on_ray})
     (order,) = served.work()["artifacts"]
-    head, worker = (spec["process"] for spec in served.specs("y"))
+    first, worker = (spec["process"] for spec in served.specs("y"))
 
     assert (order["nodes"], order["artifact"]["place"]) == (["a", "b"], worker["image"])
-    assert (head["keeps_entrypoint"], "--shutdown-timeout" in head["command"]) == (True, False)
+    assert (first["keeps_entrypoint"], "--shutdown-timeout" in first["command"]) == (True, False)
     assert "--address=192.168.100.10:25200" in worker["command"]
     assert "--port=25000" in served.specs("x")[0]["process"]["prelude"]
 
@@ -147,10 +165,13 @@ def test_gpt_oss_gets_its_vocabulary_for_offline_use():
 def test_tensorrt_llm_keeps_args_whole_under_mpi_and_caps_its_cache():
     awkward = ["--chat_template", "two words $HOME"]
     options = {"kv_cache_config": {"enable_block_reuse": False}}
-    head, worker = processes(SMALL | {"engine": "tensorrt_llm", "layout": "split", "args": awkward, "options": options})
+    first, worker = processes(
+        SMALL | {"engine": "tensorrt_llm", "layout": "split", "args": awkward, "options": options}
+    )
 
-    assert (shlex.split(head["files"]["serve"])[-2:], worker["command"][0]) == (awkward, "/usr/sbin/sshd")
-    assert head["environment"]["OMPI_MCA_btl_tcp_if_include"] == "192.168.100.0/24"
+    assert (shlex.split(first["files"]["serve"])[-2:], worker["command"][0]) == (awkward, "/usr/sbin/sshd")
+    assert "--max_seq_len 32768 --max_num_tokens 8192" in first["files"]["serve"]
+    assert first["environment"]["OMPI_MCA_btl_tcp_if_include"] == "192.168.100.0/24"
     assert yaml.safe_load(worker["files"]["options.yml"])["kv_cache_config"] == {
         "enable_block_reuse": False,
         "max_tokens": 4 * 32768,

@@ -6,6 +6,7 @@ from ansible_collections.sparkrig.cluster.plugins.module_utils.findings import f
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils import node_program, services
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils.plan import Host
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils.supervision import all_reduce, overview, specs
+from ansible_collections.sparkrig.cluster.plugins.plugin_utils.supervision.work import making_room
 from builders import names
 from serving_builders import Served, ready_sparks
 
@@ -61,6 +62,22 @@ def test_half_a_split_is_never_changed_or_removed():
     assert names(after({"context": 99}).work(in_play="b")["findings"]) == [("split_limited", "")]
     assert names(after({"state": "stopped"}).work(in_play="b")["findings"]) == [("split_limited", "")]
     assert names(services.removal_notes(leaving, "b", removed.facts, ["b"])) == [("split_limited", "")]
+
+
+def test_a_split_with_a_rank_down_starts_anew_as_a_whole():
+    facts = Served(BOTH).running()
+    facts["b"]["units"]["sparkrig-deployment-split.service"] |= {"active": False, "spec": ""}
+
+    assert moves(Served(BOTH, facts).work())[:2] == ["stop split on a", "stop split on b"]
+
+
+def test_memory_that_a_later_engine_gives_up_is_freed_before_any_start():
+    def freed(changes):
+        served = after(changes)
+        return moves(making_room(served.plan, served.facts, served.sized, ["a", "b"]))
+
+    assert freed({"state": "stopped"}) == freed({"context": 99}) == ["stop split on a", "stop split on b"]
+    assert freed({}) == freed({"concurrency": 5}) == []
 
 
 def test_a_failed_gate_keeps_a_split_from_starting_but_stops_nothing():
@@ -124,7 +141,7 @@ def test_the_slowest_rank_decides_the_all_reduce():
 
 
 def test_the_node_program_is_the_same_at_any_time(monkeypatch):
-    first = node_program.digest()
+    first = node_program.pack()
     monkeypatch.setattr("time.time", lambda: 2e9)
 
-    assert node_program.digest() == first
+    assert node_program.pack() == first

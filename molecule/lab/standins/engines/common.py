@@ -1,6 +1,6 @@
 """What the stand-in engines share: an OpenAI server with one made-up answer, and ranks that really connect.
 
-LAB_FAULT in the environment makes one fail: crash, garble, tcp (NCCL falls back) or slow (the link is).
+LAB_FAULT in the environment makes one fail: crash, cpu (LM Studio), tcp (NCCL falls back) or slow (the link).
 """
 
 import json
@@ -86,7 +86,7 @@ class _Api(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         asked = {"/v1/embeddings": "embedding", "/v1/chat/completions": "tools" if "tools" in body else "chat"}
-        message: dict[str, Any] = {"content": "!!!!" if FAULT == "garble" else ANSWER}
+        message: dict[str, Any] = {"content": ANSWER}
         if body["model"] != self.name or asked.get(self.path) not in self.abilities:
             self._send(400, {"error": {"message": f"{self.name} offers {sorted(self.abilities)}"}})
         elif self.path == "/v1/embeddings":

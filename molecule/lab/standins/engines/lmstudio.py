@@ -62,7 +62,8 @@ def main() -> None:
             paths = [path.relative_to(HOME / "models") for path in (HOME / "models").glob("*/*/*")]
             print(json.dumps([{"modelKey": path.parts[1], "path": str(path)} for path in paths]))
         case ["runtime", "ls"]:
-            print("LLM ENGINE  SELECTED  MODEL FORMAT\nllama.cpp-linux-arm64-nvidia-cuda13@2.0.0  ✓  GGUF")
+            device = "" if common.FAULT == "cpu" else "-nvidia-cuda13"
+            print(f"LLM ENGINE  SELECTED  MODEL FORMAT\nllama.cpp-linux-arm64{device}@2.0.0  ✓  GGUF")
         case ["daemon", "up", "--json"]:
             _daemon_up()
         case ["daemon", "down"]:

@@ -11,7 +11,13 @@ import yaml
 from . import common
 
 LIMITS = "max_batch_size max_seq_len max_num_tokens"
-OPTIONS = {"print_iter_log", "cuda_graph_config", "disable_overlap_scheduler", "kv_cache_config"}
+OPTIONS = {
+    "print_iter_log",
+    "cuda_graph_config",
+    "disable_overlap_scheduler",
+    "kv_cache_config",
+    "enable_chunked_prefill",
+}
 
 
 def _arguments(texts: str, numbers: str, *positional: str) -> argparse.Namespace:

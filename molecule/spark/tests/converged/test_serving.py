@@ -179,6 +179,14 @@ def test_a_failed_start_ends_with_its_cause_and_restarts_no_other(declare, nodes
     assert {key for key, run in runs(nodes).items() if run != before[key]} == {(A, "embed")}
 
 
+def test_lm_studio_on_the_cpu_of_a_gpu_node_is_a_fault(declare):
+    result = declare({"studio": {"env": {"LAB_FAULT": "cpu"}}}, sparkrig_waived_findings=[]).up(tags="lmstudio")
+
+    assert faults_of(result) == {("engine_failed", B)}, result
+    assert "no CUDA engine" in result.findings[-1]["measured"]
+    assert declare(sparkrig_waived_findings=[]).up(tags="lmstudio").ok
+
+
 def test_a_split_is_not_served_over_tcp_or_a_slow_rail_or_by_halves(declare, nodes, fault):
     on_tcp = declare({"json": {"env": {"LAB_FAULT": "tcp"}}})
     assert faults_of(on_tcp.up(tags="sglang", limit=B)) == {("split_limited", "")}
