@@ -40,7 +40,7 @@ options:
     type: int
     default: 3
   retries:
-    description: How often a low reading is taken again. The best one counts.
+    description: How often a test that read low or broke off is run again. The best one counts.
     type: int
     default: 1
   lifetime:

@@ -235,6 +235,10 @@ KINDS: dict[str, Kind] = {
     "test_server_failed": Kind(
         "A test server did not start", "If another program holds the port, change fabric_gate_port."
     ),
+    "measurement_repeated": _warning(
+        "A bandwidth test broke off with an RDMA error, and was run again",
+        "If it happens again, look for mlx5 errors in `sudo dmesg` on both nodes, and reseat the cable.",
+    ),
     "measurement_failed": Kind(
         "A bandwidth test gave no result",
         "Check that the peer is still up, and that no firewall rejects the test's port. If it happens again, "

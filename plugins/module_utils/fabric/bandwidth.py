@@ -53,6 +53,10 @@ class NoResultError(Exception):
     pass
 
 
+class BrokenOffError(NoResultError):
+    """The test had begun, so another may well get through."""
+
+
 def describe_measurement(figure: Measurement) -> str:
     path = f"{figure['sender']} to {figure['receiver']}, {figure['rail']}"
     return f"{figure['tool']} {path}: {figure['gbits']:.4g} Gb/s (expected {figure['min_gbits']:g})"
@@ -92,6 +96,9 @@ class Test(ABC):
 
     @abstractmethod
     def server_not_ready(self, outcome: Outcome) -> bool: ...
+
+    def broke_off(self, outcome: Outcome) -> bool:
+        return False
 
     @abstractmethod
     def name_of_slow(self, rail: str, gbits: float) -> str: ...
@@ -138,7 +145,8 @@ class Test(ABC):
             gbits = self.parse(outcome.stdout)
         except NoResultError as error:
             cause = outcome.complaint if outcome.stderr.strip() else str(error)
-            raise NoResultError(f"{cause} (at {rail.peer_address}:{rail.port})") from None
+            kind = BrokenOffError if self.broke_off(outcome) else NoResultError
+            raise kind(f"{cause} (at {rail.peer_address}:{rail.port})") from None
         if not outcome.ok:
             raise NoResultError(outcome.complaint)
         return gbits
@@ -162,9 +170,17 @@ class Test(ABC):
 
     def _run(self, label: str, rails: Sequence[Rail], minimum: float, cable: Sequence[Rail]) -> Report:
         best = others = 0.0
+        breaks = []
         try:
-            for _ in range(1 + self.retries):
-                best = max(best, self._send_together(rails) if len(rails) > 1 else self._send(rails[0]))
+            for attempt in range(1 + self.retries):
+                try:
+                    best = max(best, self._send_together(rails) if len(rails) > 1 else self._send(rails[0]))
+                except BrokenOffError as error:
+                    if attempt == self.retries:
+                        raise
+                    measured = f"{self.tool} sending to {self.peer}: {error}"
+                    breaks.append(finding("measurement_repeated", self.node, measured, "no error", rail=label))
+                    continue
                 if best >= minimum:
                     break
                 if faults(self._judge(label, best, minimum)["findings"]):
@@ -176,7 +192,7 @@ class Test(ABC):
         report = self._judge(label, best, minimum)
         if faults(report["findings"]):
             report["findings"] = excuse(report["measurements"][0], others) or report["findings"]
-        return report
+        return {**report, "findings": breaks + report["findings"]}
 
     def _measure(self, rails: Sequence[Rail]) -> Report:
         report = Report(measurements=[], findings=[])
@@ -188,7 +204,8 @@ class Test(ABC):
             together = self._run(ALL_RAILS, rails, self.min_total_gbits, rails)
             report["measurements"] += together["measurements"]
             # A slow rail already explains a slow total.
-            if not (report["findings"] and together["measurements"]):
+            is_explained = any(found["name"] != "measurement_repeated" for found in report["findings"])
+            if not (is_explained and together["measurements"]):
                 report["findings"] += together["findings"]
         return report
 

@@ -64,6 +64,9 @@ class IbWriteBw(Test):
     def server_not_ready(self, outcome: Outcome) -> bool:
         return "Couldn't connect to" in outcome.stderr
 
+    def broke_off(self, outcome: Outcome) -> bool:
+        return "Failed status" in outcome.stderr
+
     def name_of_slow(self, rail: str, gbits: float) -> str:
         if rail == ALL_RAILS:
             return "rdma_total_slow"

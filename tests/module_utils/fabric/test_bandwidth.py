@@ -125,6 +125,18 @@ def test_an_idle_link_is_never_excused_whatever_the_minimum_of_the_total(reading
     assert names(report["findings"]) == [("rdma_slow", "a")]
 
 
+@pytest.mark.parametrize(("breaks", "last"), [(1, []), (2, ["measurement_failed"])])
+def test_a_run_that_breaks_off_is_repeated_once_and_said_so(program, tmp_path, breaks, last):
+    error = "echo 'Failed status 9: wr_id 0 syndrom 0x0' >&2; exit 1"
+    count = f"echo >> {tmp_path}/runs; [ $(wc -l < {tmp_path}/runs) -gt {breaks} ]"
+    program("client", f"{count} || {{ {error}; }}; echo '{perftest(109)}'")
+
+    report = Scripted(node="a").perform("client", RAILS[:1])
+
+    assert [found["name"] for found in report["findings"]] == (last or ["measurement_repeated"])
+    assert [figure["gbits"] for figure in report["measurements"]] == ([] if last else [109])
+
+
 def test_a_client_that_hangs_is_ended(program, monkeypatch):
     monkeypatch.setattr(bandwidth, "GRACE_SECONDS", 0)
     program("client", "exec sleep 600")
