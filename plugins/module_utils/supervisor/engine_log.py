@@ -87,7 +87,7 @@ class EngineLog:
         self._seen: dict[Sign, str] = {}
 
     def take(self, raw: str) -> None:
-        line = _COLOUR.sub("", raw).strip()[:400]
+        line = _COLOUR.sub("", raw).replace("\0", "").strip()[:400]
         if not line:
             return
         self._tail.append(line)

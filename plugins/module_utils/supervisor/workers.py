@@ -84,8 +84,9 @@ class RemoteRank:
 
     def close(self) -> None:
         assert self._session.stdin
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, subprocess.TimeoutExpired):
             self._session.stdin.close()
+            self._session.wait(2)
 
 
 def relay(name: str) -> None:

@@ -59,7 +59,9 @@ def around(process: Process, rank: Rank, launcher: str) -> Process:
     for address in rank.addresses[1:]:
         process["prelude"] += f"until (: </dev/tcp/{address}/{rank.deployment['link_port']}) 2>/dev/null; "
         process["prelude"] += f"do sleep 0.5; done\nssh {address} true\n"
-    ranks = ["-np", str(len(rank.addresses)), "--host", ",".join(f"{address}:1" for address in rank.addresses)]
+    # Open MPI 5 finds no slot at an address of its own node.
+    hosts = ["localhost", *rank.addresses[1:]]
+    ranks = ["-np", str(len(hosts)), "--host", ",".join(f"{host}:1" for host in hosts)]
     process["command"] = ["mpirun", "--allow-run-as-root", *ranks, "--bind-to", "none"]
     process["command"] += [launcher, "bash", f"{INSIDE}/serve"]
     return process
