@@ -6,7 +6,7 @@ import pytest
 
 import model_configs as known
 import sparkrig
-from lab import downloads, real_engines, serving
+from lab import downloads, even_heads, real_engines, serving
 from lab.checks import rail_addresses
 from lab.machine import role_default
 from lab.remote_hub import STORE
@@ -44,14 +44,8 @@ def test_vllm_splits_by_itself_and_its_cache_is_what_fit_says(serve, nodes):
     assert "Paris" in chat(nodes[A], port, "native", QUESTION)["content"]
     assert_ranks_talk_over_a_rail(nodes, "native")
     fit = sparkrig.fit(str(downloads.FOLDER / "models/SmolLM2-135M-Instruct"), nodes=2, **LOAD)
-    command = json.loads(nodes[A].file("/etc/sparkrig/deployments/native.json").content_string)["process"]["command"]
-    given, logged = (
-        int(command[command.index("--kv-cache-memory-bytes") + 1]),
-        state_of(nodes[A], "native")["cache_tokens"],
-    )
-    assert logged * fit.kv_bytes_per_token == 2 * given
-    # Beyond what fit counts, each request may waste a block of 16 tokens, and vLLM keeps one.
-    assert logged * fit.kv_bytes_per_token == 2 * fit.per_node["kv_bytes"] + 3 * 16 * fit.kv_bytes_per_token
+    logged = state_of(nodes[A], "native")["cache_tokens"]
+    assert (logged, logged * fit.kv_bytes_per_token) == (512 * 2, 2 * fit.per_node.kv_bytes)
 
 
 def test_vllm_splits_on_ray_which_wants_its_token_and_keeps_its_dashboard_private(serve, nodes):
@@ -66,7 +60,7 @@ def test_vllm_splits_on_ray_which_wants_its_token_and_keeps_its_dashboard_privat
 
 def test_sglang_splits_and_keeps_to_a_schema(serve, nodes):
     serving.give_image(nodes[A], real_engines.build("sglang"), "lab/sglang:cpu")
-    deployment = {"engine": "sglang", "model": SMOL, "layout": "split", **LOAD, "image": "lab/sglang:cpu"}
+    deployment = {"engine": "sglang", "model": even_heads.make(), "layout": "split", **LOAD, "image": "lab/sglang:cpu"}
     schema = {"type": "object", "properties": {"city": {"enum": ["Paris", "Rome"]}}, "required": ["city"]}
 
     port = serve("json", deployment | {"args": [*ON_CPU, "--disable-custom-all-reduce"]})
