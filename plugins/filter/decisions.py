@@ -34,6 +34,7 @@ DECISIONS: dict[str, Callable[..., Any]] = {
     "artifact_copies": artifacts.copies,
     "base_os_changes": base_os.changes,
     "blocked_ports": services.blocked_ports,
+    "concerns_engine": work.concerns,
     "docker_changes": docker.changes,
     "engine_prepared": services.engine_prepared,
     "environment_file": services.environment_file,

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from itertools import islice
 from typing import Any, TypedDict
 
 from ..findings import Finding, finding
@@ -10,7 +11,8 @@ from .api import Api, ApiError
 
 PROMPT = "What is the capital of France?"
 EXPECT = "Paris"
-# Enough for a reasoning model to reach the answer, if only in its reasoning.
+# Enough for a reasoning model to reach the answer, if only in its reasoning. They are counted here, because an
+# engine refuses a max_tokens that its context cannot hold.
 MAX_TOKENS = 512
 
 
@@ -28,7 +30,7 @@ def request(task: str, model: str, prompt: str) -> tuple[str, dict[str, Any]]:
 def _read_chat(events: Iterable[dict[str, Any]], expect: str) -> tuple[str, bool]:
     """Stops at the expected text, so that a slow or talkative model does not hold up the run."""
     answer = ""
-    for event in events:
+    for event in islice(events, MAX_TOKENS):
         for choice in event["choices"]:
             answer += "".join(choice["delta"].get(key) or "" for key in ("reasoning", "reasoning_content", "content"))
         if answer.strip() and expect.casefold() in answer.casefold():
@@ -47,7 +49,7 @@ def ask(api: Api, node: str, deployment: str, task: str, prompt: str = PROMPT, e
         if task == "embedding":
             answer, sane = _read_embedding(api.call("POST", path, body))
         else:
-            body |= {"temperature": 0, "max_tokens": MAX_TOKENS, "stream": True}
+            body |= {"temperature": 0, "stream": True}
             answer, sane = _read_chat(api.stream(path, body), expect)
     except (ApiError, LookupError, TypeError) as error:
         cause = str(error) if isinstance(error, ApiError) else "a reply that is not in OpenAI's form"

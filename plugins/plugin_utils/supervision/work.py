@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
-from ...module_utils.findings import Finding, finding
+from ...module_utils.findings import Finding, faults, finding
 from ...module_utils.node_facts import NodeFacts
 from ...module_utils.serving import engine_unit, states
 from ...module_utils.serving.spec import Spec
@@ -191,6 +191,11 @@ def decide(
     # Under --check, the earlier roles have only foretold their work.
     found = [one for one in found if not (check_mode and one["name"] == "not_prepared")]
     return Work(nodes=decider.nodes, artifacts=artifacts.orders(decider.needs), findings=found)
+
+
+def concerns(plan: Plan, engine: str) -> bool:
+    """A deployment that could not be read may be this engine's."""
+    return bool(faults(plan["findings"]["serving"])) or any(one["engine"] == engine for one in plan["deployments"])
 
 
 def making_room(plan: Plan, facts: Facts, sized: Mapping[str, Sizing], in_play: Sequence[str]) -> Work:

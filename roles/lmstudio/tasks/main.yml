@@ -5,4 +5,4 @@
     tasks_from: supervise
   vars:
     __serving_engine: lmstudio
-  when: __sparkrig_plan.findings.serving != [] or 'lmstudio' in __sparkrig_plan.deployments | map(attribute='engine')
+  when: __sparkrig_plan | sparkrig.cluster.concerns_engine('lmstudio')

@@ -5,4 +5,4 @@
     tasks_from: supervise
   vars:
     __serving_engine: sglang
-  when: __sparkrig_plan.findings.serving != [] or 'sglang' in __sparkrig_plan.deployments | map(attribute='engine')
+  when: __sparkrig_plan | sparkrig.cluster.concerns_engine('sglang')

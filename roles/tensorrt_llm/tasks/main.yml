@@ -5,4 +5,4 @@
     tasks_from: supervise
   vars:
     __serving_engine: tensorrt_llm
-  when: __sparkrig_plan.findings.serving != [] or 'tensorrt_llm' in __sparkrig_plan.deployments | map(attribute='engine')
+  when: __sparkrig_plan | sparkrig.cluster.concerns_engine('tensorrt_llm')

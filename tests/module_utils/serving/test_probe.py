@@ -16,7 +16,8 @@ def engine():
     def start(body, status=200):
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
-                self.rfile.read(int(self.headers["Content-Length"]))
+                # As an engine whose context is short.
+                assert "max_tokens" not in json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 self.send_response(status)
                 self.end_headers()
                 self.wfile.write(body.encode())
@@ -40,6 +41,9 @@ def events(*deltas):
         ("chat", events({"content": "It is PA"}, {"content": "RIS."}), 200, []),
         ("chat", events({"content": "", "reasoning": "They want Paris"}), 200, []),
         ("chat", events({"content": "!!!!!!!!"}), 200, ["wrong_answer"]),
+        pytest.param(
+            "chat", events(*[{"content": "!"}] * 512, {"content": "Paris"}), 200, ["wrong_answer"], id="endless"
+        ),
         ("chat", events({"content": None}), 200, ["wrong_answer"]),
         ("chat", '{"error": {"message": "out of memory"}}', 500, ["no_answer"]),
         ("chat", 'data: {"error": "runner died"}\n', 200, ["no_answer"]),
