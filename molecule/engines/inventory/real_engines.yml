@@ -1,4 +1,5 @@
 ---
+# Named to be read after lab.yml.
 sparks:
   vars:
     sparkrig_deployments: {}
