@@ -35,8 +35,11 @@ test-controller: setup
 	$(BIN)/ansible-playbook --syntax-check site.yml
 	$(BIN)/pytest -q tests/plugin_utils tests/src $(addprefix --ignore=tests/,$(NEED_DEBS))
 
-test-default test-spark test-models test-engines test-faults test-gateway: test-%: setup
+test-default test-spark test-models test-engines test-gateway: test-%: setup
 	@$(LAB) test $*
+
+test-faults: setup
+	@for scenario in faults reboots; do $(LAB) test $$scenario || exit; done
 
 test-roce: setup
 	@for scenario in cabling roce ring switch; do $(LAB) test $$scenario || exit; done

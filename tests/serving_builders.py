@@ -58,6 +58,11 @@ class Served:
         self.sized, found = memory.judge(self.plan, self.facts, self.request, self.choice)
         self.findings = self.request["findings"] + found
         self.provided = provisions.make(self.plan, self.request, self.choice, self.sized)
+        held = {
+            node: {name: {"stored": "source/m:1", "is_lost": False, "findings": []} for name in declared}
+            for node in self.facts
+        }
+        self.ollama = {"home": "/opt/ollama/1.0.0", "store": "/ollama", "timeout": 900, "reserve_gib": 4, "held": held}
 
     def deployment(self, name):
         return next(one for one in self.plan["deployments"] if one["name"] == name)
@@ -68,7 +73,8 @@ class Served:
         return specs.ranks_of(self.plan, self.facts, deployment, provision, group)
 
     def work(self, engine="vllm", in_play=None):
-        return work.decide(self.plan, self.facts, self.provided, engine, list(in_play or self.facts), self.declared)
+        given = self.ollama if engine == "ollama" else self.provided
+        return work.decide(self.plan, self.facts, given, engine, list(in_play or self.facts), self.declared)
 
     def specs(self, name):
         nodes = self.work(self.deployment(name)["engine"])["nodes"].values()

@@ -35,16 +35,18 @@ PATIENCE_SECONDS = 240
 _WORKERS_RAILS = CAGES[0]
 
 
-def until(condition: Callable[[], Any], what: Callable[[], object]) -> Any:
-    deadline = time.monotonic() + PATIENCE_SECONDS
+def until(condition: Callable[[], Any], what: Callable[[], object], seconds: float = PATIENCE_SECONDS) -> Any:
+    deadline = time.monotonic() + seconds
     while not (outcome := condition()):
         if time.monotonic() > deadline:
-            raise LabError(f"still not so after {PATIENCE_SECONDS} s: {what()}")
+            raise LabError(f"still not so after {seconds} s: {what()}")
         time.sleep(0.3)
     return outcome
 
 
 class Rig:
+    patience_seconds = PATIENCE_SECONDS
+
     def __init__(self, lab: Lab) -> None:
         self.lab = lab
         self.hosts = {
@@ -55,11 +57,14 @@ class Rig:
         deployments = {name: {**one, **(changes or {}).get(name, {})} for name, one in DEPLOYMENTS.items()}
         return Cluster(self.lab.inventory, variables={"sparkrig_deployments": deployments, **variables})
 
+    def make_model(self, model: str) -> None:
+        made = f"python3 /opt/standins/fake_model.py /srv/made{model} 1 1048576"
+        self.hosts[A].check_output(f"test -e {model} || install -Dt {model} /srv/made{model}/$({made})/*.*")
+
     def equip(self) -> None:
         serving.give_stand_in(self.hosts[A], role_default("vllm", "image"))
         for model in (MODEL, OTHER_MODEL):
-            made = f"/opt/standins/fake_model.py /srv/made{model} 1 1048576"
-            self.hosts[A].check_output(f"test -e {model} || install -Dt {model} /srv/made{model}/$({made})/*.*")
+            self.make_model(model)
         for node in self.hosts:
             serving.show_memory(self.lab, node)
 
@@ -72,7 +77,11 @@ class Rig:
         return serving.state_of(self.hosts[node], name)
 
     def until_state(self, wanted: Callable[[Any], object], name: str = SPLIT, node: str = A) -> Any:
-        return until(lambda: wanted(state := self.state(name, node)) and state, lambda: self.state(name, node))
+        return until(
+            lambda: wanted(state := self.state(name, node)) and state,
+            lambda: self.state(name, node),
+            self.patience_seconds,
+        )
 
     def containers(self, name: str = SPLIT) -> dict[str, str]:
         listed = f"docker ps --all --quiet --filter name=sparkrig-deployment-{name}"

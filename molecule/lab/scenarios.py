@@ -16,6 +16,8 @@ class Scenario:
     image: str
     wires: tuple[Wire, ...]
     uncabled: tuple[tuple[str, str], ...] = ()
+    # Of each virtual machine.
+    memory_mib: int = 1536
 
     @property
     def nodes(self) -> tuple[str, ...]:
@@ -43,6 +45,7 @@ CABLING = Scenario("cabling", "spark", switch(A, B, C, D))
 MODELS = Scenario("models", "spark", SPARK.wires, SPARK.uncabled)
 ENGINES = Scenario("engines", "spark", SPARK.wires, SPARK.uncabled)
 FAULTS = Scenario("faults", "spark", SPARK.wires, SPARK.uncabled)
+REBOOTS = Scenario("reboots", "vm", ROCE.wires, memory_mib=8192)
 GATEWAY = Scenario("gateway", "spark", SPARK.wires, SPARK.uncabled)
-SCENARIOS = (DEFAULT, SPARK, ROCE, RING, SWITCH, CABLING, MODELS, ENGINES, FAULTS, GATEWAY)
+SCENARIOS = (DEFAULT, SPARK, ROCE, RING, SWITCH, CABLING, MODELS, ENGINES, FAULTS, REBOOTS, GATEWAY)
 SCENARIO_BY_LAB = {"demo": DEFAULT} | {one.name: one for one in SCENARIOS}

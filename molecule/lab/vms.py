@@ -95,7 +95,7 @@ class VirtualMachines:
         identity = f'LAB_NODE={node} LAB_ADDRESS=10.0.2.{number} LAB_KEY="{public_key}" LAB_PASSWORD="{PASSWORD}"'
         self._qemu(
             node,
-            *("-accel", "tcg", "-cpu", PROCESSOR, "-m", "1536"),
+            *("-accel", "tcg", "-cpu", PROCESSOR, "-m", str(self._scenario.memory_mib)),
             *("-kernel", str(disk / "vmlinuz"), "-initrd", str(disk / "initrd.img"), "-append", f"{kernel} {identity}"),
             *("-drive", f"file={disk / 'root.ext4'},format=raw,if=virtio,snapshot=on", "-device", "virtio-rng-pci"),
             *("-serial", f"file:{node}.console", "-qmp", f"unix:{node}.qmp,server=on,wait=off", *cards),

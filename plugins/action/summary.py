@@ -24,11 +24,9 @@ class ActionModule(ActionBase):
             for probed in plain(given.get("__serving_answers", [])):
                 deployment = probed["item"]["item"]["deployment"]
                 if way:
-                    asked = (deployment["name"], probed["item"]["task"], deployment["probe"]["prompt"])
+                    asked = (deployment["name"], probed["task"], deployment["probe"]["prompt"])
                     requests[deployment["name"]] = entrance.curl(way, *asked)
-                served.append(
-                    endpoints.endpoint(deployment, node, probed["item"]["task"], probed["answer"], connection)
-                )
+                served.append(endpoints.endpoint(deployment, node, probed["task"], probed["answer"], connection))
         tries = (f"Try {name} there:\n  {curl}" for name, curl in requests.items())
         gateway = [entrance.describe(way), *tries] if way else []
         text = "\n".join(filter(None, (endpoints.describe(served), *gateway))) or (

@@ -28,7 +28,7 @@ from ..plugin_utils import (
 from ..plugin_utils.gateway import work as gateway
 from ..plugin_utils.models import choice, request, run, secrets, upkeep
 from ..plugin_utils.plain import plain
-from ..plugin_utils.supervision import all_reduce, artifacts, flag_checks, specs, work
+from ..plugin_utils.supervision import all_reduce, artifacts, flag_checks, ollama_specs, specs, work
 
 DECISIONS: dict[str, Callable[..., Any]] = {
     "accounts_without_key": trust.accounts_without_key,
@@ -43,8 +43,6 @@ DECISIONS: dict[str, Callable[..., Any]] = {
     "blocked_ports": services.blocked_ports,
     "concerns_engine": work.concerns,
     "docker_changes": docker.changes,
-    "engine_prepared": services.engine_prepared,
-    "environment_file": services.environment_file,
     "findings_of": run.findings_of,
     "flag_checks": flag_checks.outstanding,
     "gate_caution": gate_work.caution,
@@ -78,7 +76,8 @@ DECISIONS: dict[str, Callable[..., Any]] = {
     "models_verification": upkeep.verification,
     "monitoring_work": monitoring.decide,
     "nccl_files": nccl.files,
-    "ollama_services": services.of_ollama,
+    "ollama_needs_preparing": ollama_specs.needs_preparing,
+    "ollama_started_on": ollama_specs.started_on,
     "open_webui_environment": open_webui.environment,
     "open_webui_work": open_webui.decide,
     "preflight_problems": preflight.problems,
@@ -94,7 +93,6 @@ DECISIONS: dict[str, Callable[..., Any]] = {
     "teardown_obstacles": teardown.obstacles,
     "teardown_overview": teardown.describe,
     "unconfirmed_rails": rail_changes.unconfirmed,
-    "unit_actions": services.unit_actions,
     "upgrade_unfinished": upgrade.unfinished,
     "upgrade_work": upgrade.decide,
     "words": values.words,

@@ -11,7 +11,7 @@ from . import jobs, metrics
 from .findings import FindingError, finding
 from .job_progress import Progress
 from .models import secrets, transfers
-from .supervisor import lmstudio, preparations, rank, service, workers
+from .supervisor import lmstudio, ollama, preparations, rank, service, workers
 from .upgrade import updates
 
 JOBS = transfers.JOBS | preparations.JOBS | updates.JOBS
@@ -38,6 +38,7 @@ VERBS: dict[str, Callable[[str], None]] = {
     "clean-up": rank.clean_up,
     "relay": workers.relay,
     "lmstudio": lmstudio.run,
+    "ollama": ollama.run,
     "metrics": metrics.keep_writing,
 }
 

@@ -15,9 +15,8 @@ options:
     type: int
     required: true
   task:
-    description: What to ask for.
+    description: What to ask for. Only Ollama can be left to say.
     type: str
-    required: true
     choices: [chat, embedding]
   prompt:
     description: The question.
@@ -39,14 +38,14 @@ author: The sparkrig maintainers
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.reporting import REPORTING_ARGUMENTS, run_and_report
-from ..module_utils.serving import probe
+from ..module_utils.serving import ollama, probe
 from ..module_utils.serving.api import Api
 
 ARGUMENTS = {
     **REPORTING_ARGUMENTS,
     "name": {"type": "str", "required": True},
     "port": {"type": "int", "required": True},
-    "task": {"type": "str", "required": True, "choices": ["chat", "embedding"]},
+    "task": {"type": "str", "choices": ["chat", "embedding"]},
     "prompt": {"type": "str", "required": True},
     "expect": {"type": "str", "required": True},
     "timeout": {"type": "int", "default": 300},
@@ -57,9 +56,9 @@ def main() -> None:
     module = AnsibleModule(ARGUMENTS)
     params = module.params
     api = Api(params["port"], params["timeout"])
-    run_and_report(
-        module, lambda node: probe.ask(api, node, params["name"], params["task"], params["prompt"], params["expect"])
-    )
+    task = params["task"] or ollama.task_of(api, params["name"])
+    asked = (params["name"], task, params["prompt"], params["expect"])
+    run_and_report(module, lambda node: {**probe.ask(api, node, *asked), "task": task})
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ options:
     type: dict
     required: true
   ollama:
-    description: The settings of Ollama's role.
+    description: The settings of Ollama's role, and what it found on the nodes.
     type: dict
     required: true
 author: The sparkrig maintainers

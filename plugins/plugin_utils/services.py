@@ -1,18 +1,12 @@
-"""The systemd services of one node: their files, those of Ollama, and those that should be gone."""
+"""The systemd services of one node: their files, and those that should be gone."""
 
-import hashlib
-import json
-import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from ..module_utils import records
 from ..module_utils.findings import Finding, finding
-from ..module_utils.host.units import SPEC_VARIABLE
 from ..module_utils.node_facts import NodeFacts
 from ..module_utils.serving import engine_unit, spec, states
-from . import base_os, deployments, placement
-from .engines import OLLAMA
 from .engines.base import Deployment
 from .plan import Plan
 
@@ -21,17 +15,10 @@ class Footprint(TypedDict):
     name: str
     unit: str
     unit_path: str
+    # Of an Ollama from before 0.8.
     environment_path: str
     spec_path: str
     record_path: str
-
-
-class Service(Footprint):
-    deployment: Deployment
-    exec_start: str
-    environment: dict[str, str]
-    record: str
-    spec: str
 
 
 def footprint(name: str) -> Footprint:
@@ -46,69 +33,8 @@ def footprint(name: str) -> Footprint:
     )
 
 
-def quote_command(command: Sequence[str]) -> str:
-    """ExecStart expands % and $ even inside quotes."""
-    return " ".join(json.dumps(word, ensure_ascii=False).replace("%", "%%").replace("$", "$$") for word in command)
-
-
-def environment_file(service: Service, declared: Mapping[Any, Any]) -> str:
-    """Made apart from the service, which is shown in logs, because a deployment's env may hold secrets."""
-    variables = (
-        service["environment"]
-        | deployments.own_environment(declared, service["name"])
-        | {SPEC_VARIABLE: service["spec"]}
-    )
-    escaped = {name: re.sub(r'(["\\`$])', r"\\\1", value) for name, value in variables.items()}
-    return "".join(f'{name}="{value}"\n' for name, value in escaped.items())
-
-
 def _here(plan: Plan, node: str) -> list[Deployment]:
     return [d for d in plan["deployments"] if node in d["nodes"] and d["state"] != "absent"]
-
-
-def of_ollama(plan: Plan, node: str, settings: Mapping[str, Any], declared: Any) -> list[Service]:
-    services = []
-    for deployment in (d for d in _here(plan, node) if d["engine"] == "ollama" and d["name"] in plan["selected"]):
-        launch = OLLAMA.launch(deployment, settings)
-        inputs = json.dumps([launch, deployments.own_environment(declared, deployment["name"])], sort_keys=True)
-        services.append(
-            Service(
-                **footprint(deployment["name"]),
-                deployment=deployment,
-                exec_start=quote_command(launch["command"]),
-                environment=launch["environment"],
-                record=placement.record_text(deployment, "replicas", deployment["task"]),
-                spec=hashlib.sha256(inputs.encode()).hexdigest()[:16],
-            )
-        )
-    return services
-
-
-def engine_prepared(facts: NodeFacts, release: str, services: Sequence[Service]) -> bool:
-    """Services that run as specified show that their account and folders are in place."""
-    running = {name: unit["spec"] for name, unit in facts["units"].items() if unit["active"]}
-    started = (service for service in services if service["deployment"]["state"] == "started")
-    in_step = all(running.get(service["unit"]) == service["spec"] for service in started)
-    return in_step and release in facts["system"]["releases"] and base_os.service_account_ready(facts)
-
-
-def unit_actions(
-    services: Sequence[Service], facts: NodeFacts, written: Sequence[Mapping[str, Any]], restart: bool = False
-) -> list[dict[str, Any]]:
-    """The running process names the spec it started with, so a restart lost to an interrupted run is made up."""
-    rewritten = {result["item"]["name"] for result in written if result.get("changed")}
-    actions = []
-    for service in services:
-        unit = facts["units"].get(service["unit"])
-        active, enabled = (unit["active"], unit["enabled"]) if unit else (False, False)
-        stale = restart or service["name"] in rewritten or not unit or unit["spec"] != service["spec"]
-        if service["deployment"]["state"] == "stopped":
-            state = "stopped" if active or enabled else ""
-        else:
-            state = "restarted" if stale else "" if active and enabled else "started"
-        if state:
-            actions.append({"unit": service["unit"], "state": state, "exists": bool(unit)})
-    return actions
 
 
 def _unwanted(plan: Plan, node: str, facts: NodeFacts) -> set[str]:

@@ -9,7 +9,6 @@ from ..module_utils.findings import Finding, finding
 from ..module_utils.host.network import describe_holder
 from ..module_utils.host.units import FOLDER, SPEC_VARIABLE
 from ..module_utils.node_facts import NodeFacts
-from .services import quote_command
 
 _UNIT = """# Written by sparkrig; changes are overwritten.
 [Unit]
@@ -40,6 +39,11 @@ class Changes(TypedDict):
     to_start: list[str]
     to_stop: list[str]
     to_remove: list[str]
+
+
+def quote_command(command: Sequence[str]) -> str:
+    """ExecStart expands % and $ even inside quotes."""
+    return " ".join(json.dumps(word, ensure_ascii=False).replace("%", "%%").replace("$", "$$") for word in command)
 
 
 def unit_of(name: str) -> str:

@@ -1,10 +1,15 @@
 import pytest
 
-from ansible_collections.sparkrig.cluster.plugins.plugin_utils import deployments, endpoints, services, settings
+from ansible_collections.sparkrig.cluster.plugins.plugin_utils import (
+    deployments,
+    endpoints,
+    services,
+    settings,
+    side_services,
+)
 from builders import names, plan_for, sparks, unit
 
 CHAT = {"engine": "ollama", "model": "gpt-oss:20b"}
-OLLAMA = {"home": "/opt/ollama", "store": "/store"}
 UNIT = "sparkrig-deployment-chat.service"
 
 
@@ -79,32 +84,8 @@ def test_one_port_twice_is_a_fault_only_on_a_shared_node():
     assert (found("b"), found("a,b")) == ([], [("port_taken", "a")])
 
 
-def service_for(declaration):
-    declared = {"chat": declaration}
-    return services.of_ollama(plan_for(sparks(), declared), "a", OLLAMA, declared)[0]
-
-
-def test_env_values_reach_only_the_environment_file():
-    declaration = CHAT | {"env": {"TOKEN": 'hunter2 "$x" \\'}}
-    service = service_for(declaration)
-
-    assert "hunter2" not in repr((plan_for(sparks(), {"chat": declaration}), service))
-    assert 'TOKEN="hunter2 \\"\\$x\\" \\\\"\n' in services.environment_file(service, {"chat": declaration})
-    assert service["spec"] != service_for(CHAT)["spec"]
-
-
 def test_a_command_stays_text_in_a_unit():
-    assert services.quote_command(["/a b/%n", '$X "y"']) == '"/a b/%%n" "$$X \\"y\\""'
-
-
-@pytest.mark.parametrize(
-    ("state", "action"), [({}, []), ({"spec": "older"}, ["restarted"]), ({"enabled": False}, ["started"])]
-)
-def test_only_a_service_that_differs_is_touched(state, action):
-    facts, service = sparks()["a"], service_for(CHAT)
-    facts["units"][UNIT] = unit(**{"spec": service["spec"], **state})
-
-    assert [step["state"] for step in services.unit_actions([service], facts, [])] == action
+    assert side_services.quote_command(["/a b/%n", '$X "y"']) == '"/a b/%%n" "$$X \\"y\\""'
 
 
 def test_an_engines_role_removes_only_what_is_declared_absent():
@@ -126,7 +107,7 @@ def test_a_renamed_deployment_does_not_start_on_its_old_selfs_port():
 
 
 def test_the_curl_line_logs_in_as_ansible_does():
-    deployment = service_for(CHAT)["deployment"]
+    (deployment,) = plan_for(sparks(), {"chat": CHAT})["deployments"]
     connection = {"ansible_host": "a.local", "ansible_user": "me", "ansible_port": 2222}
 
     curl = endpoints.endpoint(deployment, "a", "chat", "Paris", connection)["curl"]

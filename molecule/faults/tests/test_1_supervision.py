@@ -122,7 +122,7 @@ def test_a_cable_that_comes_back_at_13_gbits_is_named_and_not_served_on(rig, dec
 
 
 def test_the_memory_guard_spares_a_busy_node_and_ends_engines_on_one_that_runs_out(rig):
-    """The figure is made up. What the kernel does when it is true is not tried here."""
+    """The figure is made up. The scenario reboots makes it true."""
     before, began = rig.containers(COPIES), time.time()
     try:
         serving.show_memory(rig.lab, B, available_gib=3.5)

@@ -38,13 +38,14 @@ class Ollama(BaseHTTPRequestHandler):
         return {"status": "success"}
 
     def do_POST(self) -> None:
-        models = json.loads(self.store.read_text()) if self.store.exists() else {}
+        models = json.loads(before := self.store.read_text() if self.store.exists() else "{}")
         request = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
         try:
             status, reply = 200, self._answer(models, request)
         except KeyError as error:
             status, reply = 404, {"error": f"{error} not found"}
-        self.store.write_text(json.dumps(models))
+        if json.dumps(models) != before:
+            self.store.write_text(json.dumps(models))
         self.send_response(status)
         self.end_headers()
         self.wfile.write(json.dumps(reply).encode() + b"\n")

@@ -69,6 +69,15 @@ def read(service_user: str) -> Accounts:
     )
 
 
+def become(user: str, home: Path | None = None) -> None:
+    """For good, with its groups, which give it the GPU."""
+    account = pwd.getpwnam(user)
+    os.initgroups(user, account.pw_gid)
+    os.setgid(account.pw_gid)
+    os.setuid(account.pw_uid)
+    os.environ.update(HOME=str(home or account.pw_dir), USER=user, LOGNAME=user)
+
+
 def check_login(node: str, user: str, peer: str, address: str) -> list[Finding]:
     login = ("ssh", "-o", "BatchMode=yes", "-o", "ConnectTimeout=10", "-o", "ControlPath=none", address, "true")
     outcome = run("runuser", "--user", user, "--", *login)

@@ -81,7 +81,11 @@ def _in_ollama(places: Places, removal: Removal) -> tuple[list[Manifest], list[s
     own = [one for one in own if one.name.startswith(ollama_sources.NAMESPACE) and not removal["revision"]]
     aliases = [one for one in every if "/" not in one.name and any(one.weights == source.weights for source in own)]
     installed = {f"{name.lower()}:latest": name for name in engine_unit.installed_deployments()}
-    return own + aliases, [f"deployment {installed[a.name.lower()]}" for a in aliases if a.name.lower() in installed]
+    users = [installed[alias.name.lower()] for alias in aliases if alias.name.lower() in installed]
+    earlier = (name for name in last_good.users_in_ollama([one.name for one in own]) if name not in users)
+    return own + aliases, [
+        f"deployment {name}" for name in (*users, *(f"{n}, which last worked with it" for n in earlier))
+    ]
 
 
 def remove_from_ollama(folder: Path, leaving: list[Manifest]) -> None:

@@ -1,6 +1,7 @@
 """The spec with which a deployment was last ready on this node, and the one that failed after it."""
 
 import json
+from collections.abc import Collection
 from pathlib import Path
 from typing import TypedDict, cast
 
@@ -51,10 +52,17 @@ def is_proven(spec: Spec) -> bool:
     return good is not None and good["id"] == spec["id"]
 
 
+def _all() -> list[Spec]:
+    return [spec for path in sorted(FOLDER.glob("*.json")) if (spec := read(path.stem))]
+
+
 def users_of(folder: str) -> list[str]:
     """The deployments that would go back to the weights in this folder."""
-    kept = (read(path.stem) for path in sorted(FOLDER.glob("*.json")))
-    return [spec["name"] for spec in kept if spec and folder in spec["model_folder"]]
+    return [spec["name"] for spec in _all() if folder in spec["model_folder"]]
+
+
+def users_in_ollama(stored: Collection[str]) -> list[str]:
+    return [spec["name"] for spec in _all() if "ollama" in spec and spec["ollama"]["stored"] in stored]
 
 
 def fallback_for(spec: Spec) -> Spec | None:

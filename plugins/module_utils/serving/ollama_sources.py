@@ -12,7 +12,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from .. import files
-from ..models import proofs, sources
+from ..findings import Finding, finding
+from ..models import ollama_manifests, proofs, sources
 from ..models.store import locations
 from .api import Api, ApiError
 
@@ -21,6 +22,10 @@ NAMESPACE = "source/"
 
 class SourceError(Exception):
     pass
+
+
+def unavailable(node: str, deployment: str, source: str, error: Exception) -> Finding:
+    return finding("model_unavailable", node, f"{deployment}: {error}", f"{source} is available to Ollama")
 
 
 def on_hub(model: str) -> str:
@@ -73,6 +78,19 @@ def stored_name(source: str, path: Path | None) -> str:
         # In the model store, a folder is named after its revision.
         identity += path.name
     return f"{name_prefix(source)}:{hashlib.sha256(identity.encode(errors='replace')).hexdigest()[:12]}"
+
+
+def current_name(source: str, revision: str, store: Path) -> str:
+    """The name that it has, or will have, in this store."""
+    path = files_of(source, revision)
+    if path is None and on_hub(source):
+        raise SourceError(f"{source} is not on this node yet; the role `models` brings it")
+    # The owner may delete the files once they are imported.
+    if path and not path.exists():
+        imported = [one for one in ollama_manifests.read_all(store) if one.name.startswith(f"{name_prefix(source)}:")]
+        if imported:
+            return max(imported, key=lambda one: one.path.stat().st_mtime).name
+    return stored_name(source, path)
 
 
 def name_prefix(source: str) -> str:

@@ -1,9 +1,9 @@
-"""What the plan tells a node's supervisor about one rank of a deployment. The supervisor knows no engine by name."""
+"""What the plan tells a node's supervisor about one rank of a deployment."""
 
 import contextlib
 import json
 from pathlib import Path
-from typing import Any, Literal, TypedDict, cast
+from typing import Any, Literal, NotRequired, TypedDict, cast
 
 from .. import files
 
@@ -24,7 +24,7 @@ class ShareOfFree(TypedDict):
 
 
 class Process(TypedDict):
-    # Empty for LM Studio, which has no container.
+    # Empty for LM Studio and Ollama, which have no container.
     image: str
     keeps_entrypoint: bool
     docker_options: list[str]
@@ -36,6 +36,16 @@ class Process(TypedDict):
     files: dict[str, str]
     # What the head makes anew for each start, and gives to every rank.
     secret: Literal["", "token", "ssh_key"]
+
+
+class InOllama(TypedDict):
+    source: str
+    revision: str
+    # The model's name in Ollama's store, which changes with its files.
+    stored: str
+    store: str
+    # 0: read from the model.
+    context: int
 
 
 class Peer(TypedDict):
@@ -99,6 +109,9 @@ class Checks(TypedDict):
     # Metrics of which one moves at every step of the engine.
     counters: list[str]
     healing: Healing
+    # For Ollama: the longest silence of a pull, an import or a load, and the memory to leave beside the weights.
+    load_seconds: NotRequired[float]
+    reserve_gib: NotRequired[float]
 
 
 class Spec(TypedDict):
@@ -110,6 +123,7 @@ class Spec(TypedDict):
     # In rank order; the first is the head.
     ranks: list[Peer]
     service_user: str
+    # Empty until Ollama has read it from the model.
     task: str
     port: int
     ready_path: str
@@ -125,6 +139,7 @@ class Spec(TypedDict):
     devices: list[str]
     gpu: bool
     process: Process
+    ollama: NotRequired[InOllama]
     checks: Checks
 
 

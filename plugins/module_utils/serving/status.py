@@ -9,9 +9,9 @@ from ..command import run
 from ..findings import Finding, faults, finding
 from ..host import units
 from ..supervisor import incidents
-from . import engine_unit, last_good, probe, states
+from . import engine_unit, last_good, ollama, probe, states
 from . import spec as specs
-from .api import Api, ApiError
+from .api import Api
 
 # A head waits for its workers for ever, but a person should be told.
 PEER_SECONDS = 60
@@ -68,16 +68,14 @@ def follow_start(node: str, name: str, last_stage: str, waited: float, seconds: 
         time.sleep(0.5)
 
 
-def _task_in_ollama(api: Api, name: str) -> str:
-    try:
-        return "chat" if "completion" in api.call("POST", "/api/show", {"model": name})["capabilities"] else "embedding"
-    except (ApiError, KeyError):
-        return "chat"
+def has_supervisor(name: str, record: dict[str, Any]) -> bool:
+    """An Ollama that a release before 0.8 started has none, and any spec there is of an earlier engine."""
+    return specs.path_of(name).exists() and (record.get("engine") != "ollama" or "ollama" in specs.read(name))
 
 
 def _ask(node: str, name: str, record: dict[str, Any], seconds: float) -> probe.Answer:
     api, asked = Api(record["port"], seconds), record.get("probe", {})
-    return probe.ask(api, node, name, record.get("task") or _task_in_ollama(api, name), **asked)
+    return probe.ask(api, node, name, record.get("task") or ollama.task_of(api, name), **asked)
 
 
 def _as_it_runs(name: str, record: dict[str, Any], state: states.State) -> dict[str, Any]:
@@ -101,12 +99,13 @@ def _history(node: str, name: str, state: states.State) -> list[Finding]:
     return found
 
 
+def _unwatched(node: str, name: str, record: dict[str, Any]) -> list[Finding]:
+    return states.outdated(node, name, {"state": "ready"}) if record.get("engine") == "ollama" else []
+
+
 def read(node: str, name: str, seconds: float) -> Status:
     record, (state, has_ended) = records.read(states.placement_name(name)), current(name)
-    is_supervised, role = (
-        specs.path_of(name).exists() and record.get("engine") != "ollama",
-        states.role_in(record, node),
-    )
+    is_supervised, role = has_supervisor(name, record), states.role_in(record, node)
     record = _as_it_runs(name, record, state) if is_supervised and record else record
     report = Status(
         name=name,
@@ -117,7 +116,8 @@ def read(node: str, name: str, seconds: float) -> Status:
         detail=state.get("stage", ""),
         port=record.get("port", 0),
         transport=state.get("transport", {}).get(node, ""),
-        findings=state.get("findings", []) + (_history(node, name, state) if is_supervised else []),
+        findings=state.get("findings", [])
+        + (_history(node, name, state) if is_supervised else _unwatched(node, name, record)),
     )
     unit = engine_unit.name_of(name)
     if has_ended and not units.read(unit)[unit]["enabled"]:

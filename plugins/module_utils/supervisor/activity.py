@@ -16,6 +16,7 @@ from ..serving.api import Api, ApiError
 
 COMPILERS = frozenset(("cc1", "cc1plus", "cicc", "cudafe++", "nvcc", "nvlink", "ptxas"))
 METRICS_SECONDS = 5
+READING_BYTES = 2**26
 SLOW_REPLY_MS = 1000
 _FIGURES = ("bytes_sent", "bytes_received", "lastrcv", "lastsnd")
 _STATUS = re.compile(r"\d+ \((.*)\) (.*)", re.DOTALL)
@@ -56,6 +57,12 @@ def anonymous_bytes(pids: Sequence[int]) -> int:
 def compiler_work(deployment: str) -> int:
     """It changes while kernels are compiled, which a request of a new shape can set off at any time."""
     return sum(pid + ticks for pid, ticks in _processes(deployment, COMPILERS).items())
+
+
+def reading(deployment: str) -> int:
+    """It changes while Ollama reads weights, from a disk or from the cache, and hardly ever with requests."""
+    said = "".join(files.read_text(Path(f"/proc/{pid}/io")) for pid in _processes(deployment, ("ollama",)))
+    return sum(int(size) // READING_BYTES for size in re.findall(r"^(?:rchar|read_bytes): (\d+)", said, re.MULTILINE))
 
 
 def counters(port: int, names: Sequence[str]) -> list[str]:

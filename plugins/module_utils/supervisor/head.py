@@ -7,11 +7,12 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import wait
 
-from ..findings import Finding, faults, finding, waive
+from ..findings import Finding, FindingError, faults, finding, waive
 from ..serving import engine_unit, last_good, probe
 from ..serving.api import Api, ApiError
 from ..serving.spec import Spec, peers_of
 from ..serving.states import Recorder
+from . import ollama
 from .health import Health
 from .rank import ABRUPT_SECONDS, STOP_SECONDS, Rank, Reply
 from .ranks import AnyRank, ask_all, begin, findings_of, make_secrets, run_gate
@@ -53,7 +54,7 @@ class Head:
         self._workers: list[RemoteRank] = []
         self._cautions: list[Finding] = []
         self._answer: probe.Answer | None = None
-        self._silent_since, self._is_ending = 0.0, False
+        self._silent_since, self._is_ending, self._is_feeding_ollama = 0.0, False, False
 
     @property
     def _ranks(self) -> list[AnyRank]:
@@ -100,18 +101,36 @@ class Head:
     def _restart_silence(self) -> None:
         self._silent_since = time.monotonic()
 
-    def _ask_once_it_listens(self) -> None:
+    def _say(self, news: str) -> None:
+        print(line := f"sparkrig: {news}", flush=True)
+        self._own.log.take(line)
+
+    def _give_ollama_its_model(self) -> list[Finding]:
+        self._is_feeding_ollama = True
+        try:
+            return ollama.give_model(self._spec, self._say)
+        finally:
+            self._is_feeding_ollama = False
+
+    def _first_answer(self) -> probe.Answer:
         spec, checks = self._spec, self._checks
+        try:
+            found = self._give_ollama_its_model() if "ollama" in spec else []
+        except FindingError as error:
+            return probe.Answer(answer="", findings=[error.finding])
+        # It may set off a compile, so `_load` decides how long it may take.
+        self._restart_silence()
+        asked = (spec["task"], checks["prompt"], checks["expect"])
+        answer = probe.ask(Api(spec["port"], None), spec["node"], spec["name"], *asked, self._restart_silence)
+        return {**answer, "findings": found + answer["findings"]}
+
+    def _ask_once_it_listens(self) -> None:
+        spec = self._spec
         while not self._is_ending:
             with contextlib.suppress(ApiError):
                 Api(spec["port"], 30).call("GET", spec["ready_path"])
                 if engine_unit.is_listening(spec["name"], spec["port"]):
-                    # It may set off a compile, so `_load` decides how long it may take.
-                    self._restart_silence()
-                    asked = (spec["task"], checks["prompt"], checks["expect"])
-                    self._answer = probe.ask(
-                        Api(spec["port"], None), spec["node"], spec["name"], *asked, self._restart_silence
-                    )
+                    self._answer = self._first_answer()
                     return
             time.sleep(0.5)
 
@@ -123,7 +142,9 @@ class Head:
             late = f"it showed no progress for serving_start_timeout, {limit:g} s"
             replies = ask_all(self._ranks, "look", complaint=late if time.monotonic() - moved_at > limit else "")
             self._judge(findings_of(replies))
-            if (work := [(reply.get("news"), reply.get("compiler_work")) for reply in replies]) != last_work:
+            work = [(reply.get("news"), reply.get("compiler_work")) for reply in replies]
+            # A pull or an import logs nothing, and has a time limit of its own.
+            if work != last_work or self._is_feeding_ollama:
                 last_work, moved_at = work, time.monotonic()
             self._recorder.note(stage=replies[0]["stage"] or "starting the engine")
             if (
@@ -174,7 +195,7 @@ class Head:
             while True:
                 time.sleep(WATCH_SECONDS)
                 replies = self._look(health)
-                if (work := [reply.get("compiler_work") for reply in replies]) != last_work:
+                if (work := [(reply.get("compiler_work"), reply.get("reading")) for reply in replies]) != last_work:
                     last_work = work
                     health.note_sign()
                 self._judge(findings_of(replies) or health.findings())

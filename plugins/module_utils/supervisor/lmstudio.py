@@ -20,6 +20,7 @@ from typing import Any
 
 from .. import files
 from ..command import last_lines
+from ..host import accounts
 from ..serving import last_good, states
 
 HOMES = files.STATE / "lmstudio"
@@ -46,11 +47,8 @@ def _become(user: str, home: Path) -> None:
     if ctypes.CDLL(None, use_errno=True).unshare(CLONE_NEWNET):
         raise OSError(ctypes.get_errno(), "no network of its own")
     _call("ip", "link", "set", "lo", "up")
-    os.initgroups(user, account.pw_gid)
-    os.setgid(account.pw_gid)
-    os.setuid(account.pw_uid)
+    accounts.become(user, home)
     os.chdir(home)
-    os.environ.update(HOME=str(home), USER=user, LOGNAME=user)
 
 
 def _install(archive: str, home: Path) -> None:

@@ -44,9 +44,10 @@ class Reply(TypedDict, total=False):
     cache_tokens: int
     transport: str
     free_bytes: int
-    # Either changes while the rank makes progress.
+    # Each changes while the rank makes progress.
     news: int
     compiler_work: int
+    reading: int
 
 
 def clean_up(name: str) -> None:
@@ -128,7 +129,8 @@ class Rank:
         if self._recorder:
             self._recorder.note(state="starting", stage="checking memory and ports", spec=self.spec["id"], findings=[])
         container.remove(self.name)
-        found = resources.drop_page_cache(self.node)
+        # Ollama maps its weights, and a restart is quick only while they are cached.
+        found = [] if "ollama" in self.spec else resources.drop_page_cache(self.node)
         found += resources.check_memory(self.node, self.name, self.spec["memory_bytes"])
         found += resources.check_ports(self.node, self.name, sorted(self._ports))
         return {"findings": found, "free_bytes": resources.available_bytes()}
@@ -159,7 +161,13 @@ class Rank:
     def _command(self, secrets: Mapping[str, str], least_free: int) -> list[str]:
         process: Process = self.spec["process"].copy()
         if not process["image"]:
-            return [sys.executable, "-I", str(NODE_PROGRAM), "lmstudio", self.name]
+            return [
+                sys.executable,
+                "-I",
+                str(NODE_PROGRAM),
+                "ollama" if "ollama" in self.spec else "lmstudio",
+                self.name,
+            ]
         if asked := process["share_of_free"]:
             share = min(0.95, math.ceil(1000 * asked["size"] / max(1, least_free - OWN_PROCESSES_BYTES)) / 1000)
             process["command"] = [*process["command"], f"{asked['flag']}={share}"]
@@ -238,6 +246,8 @@ class Rank:
             "cache_tokens": self.log.cache_tokens,
             "news": self.log.news,
             "compiler_work": activity.compiler_work(self.name),
+            # Only Ollama loads its model again while it serves.
+            "reading": activity.reading(self.name) if "ollama" in self.spec else 0,
         }
 
     def _prove(self) -> Reply:

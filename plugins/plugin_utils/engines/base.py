@@ -92,6 +92,7 @@ class Engine(ABC):
     overhead_bytes: int
     # How many copies of a recurrent state it keeps for each request.
     state_copies = 1
+    packages: tuple[str, ...] = ()
     honoured_keys: tuple[str, ...] = ()
     # What to do in place of a key that it cannot honour.
     alternatives: ClassVar[Mapping[str, str]] = {}

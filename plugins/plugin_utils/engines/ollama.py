@@ -1,19 +1,16 @@
 """Ollama: one server for each deployment, all over one store."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, TypedDict
+from typing import Any, ClassVar
 
 from ...module_utils.node_facts import NodeFacts
 from ...module_utils.serving import ollama_sources
 from ...module_utils.serving.ollama import DEFAULT_CONTEXT
+from ...module_utils.serving.spec import Process
 from ..models import fit
 from ..values import BadValueError
 from .base import Deployment, Engine
-
-
-class Launch(TypedDict):
-    command: list[str]
-    environment: dict[str, str]
+from .supervised import bare_process
 
 
 def _library_name(model: str) -> str:
@@ -63,10 +60,10 @@ class Ollama(Engine):
             if one is not other and one["name"].lower() in (other["name"].lower(), _library_name(other["model"]))
         }
 
-    def launch(self, deployment: Deployment, settings: Mapping[str, Any]) -> Launch:
+    def process(self, deployment: Deployment, home: str, store: str) -> Process:
         environment = {
             "OLLAMA_HOST": f"{'0.0.0.0' if deployment['expose'] else '127.0.0.1'}:{deployment['port']}",
-            "OLLAMA_MODELS": settings["store"],
+            "OLLAMA_MODELS": store,
             # With a Spark's memory, Ollama's own default is 262,144 tokens for each parallel request.
             "OLLAMA_CONTEXT_LENGTH": str(deployment["context"] or DEFAULT_CONTEXT),
             "OLLAMA_NUM_PARALLEL": str(deployment["concurrency"]),
@@ -76,4 +73,4 @@ class Ollama(Engine):
             # A starting server would delete its neighbours' unfinished downloads.
             "OLLAMA_NOPRUNE": "1",
         }
-        return Launch(command=[f"{settings['home']}/bin/ollama", "serve"], environment=environment)
+        return {**bare_process("", [f"{home}/bin/ollama", "serve"]), "environment": environment}

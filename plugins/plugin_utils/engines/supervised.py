@@ -1,4 +1,4 @@
-"""An engine that the node's supervisor runs, from the model store."""
+"""An engine that serves straight from the model store: all but Ollama, which has a store of its own."""
 
 import hashlib
 import json
@@ -99,7 +99,6 @@ class Supervised(Engine):
     may_shrink_cache = False
     # Metrics of which one moves at every step, in a long prompt too.
     counters: tuple[str, ...] = ()
-    packages: tuple[str, ...] = ()
 
     def source(self, deployment: Deployment) -> str:
         return sources.read(deployment["model"])

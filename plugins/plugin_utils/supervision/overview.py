@@ -1,7 +1,7 @@
 """The plan as a person reads it: what runs where, in how much memory, and by which command."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, TypedDict
 
 from ...module_utils.host.system import GIB
@@ -12,7 +12,7 @@ from ..engines.base import Deployment, Sizing, total_bytes
 from ..models import memory
 from ..models.provisions import Provided
 from ..plan import Plan
-from . import specs, standing
+from . import ollama_specs, specs, standing
 from .specs import Facts
 
 
@@ -67,22 +67,21 @@ def _supervised(plan: Plan, facts: Facts, one: Deployment, provided: Provided, d
 
 
 def _of_ollama(
-    plan: Plan, facts: Facts, one: Deployment, ollama: Mapping[str, Any], declared: Any
+    plan: Plan, facts: Facts, one: Deployment, given: ollama_specs.Given, declared: Any
 ) -> list[PlannedRank]:
+    groups = (ollama_specs.of_replica(plan, one, node, given, declared) for node in one["nodes"])
     return [
         PlannedRank(
-            node=node,
-            action=_action(one, node, facts, service["spec"]),
-            commands=[shlex.join(shlex.split(service["exec_start"]))],
-            environment=service["environment"],
+            node=spec["node"],
+            action="keep" if standing.is_in_step([spec], facts) else _action(one, spec["node"], facts, spec["id"]),
+            commands=[shlex.join(spec["process"]["command"])],
+            environment=spec["process"]["environment"],
         )
-        for node in one["nodes"]
-        for service in services.of_ollama(plan, node, ollama, declared)
-        if service["name"] == one["name"]
+        for (spec,) in groups
     ]
 
 
-def make(plan: Plan, facts: Facts, provided: Provided, ollama: Mapping[str, Any], declared: Any) -> list[Planned]:
+def make(plan: Plan, facts: Facts, provided: Provided, ollama: ollama_specs.Given, declared: Any) -> list[Planned]:
     planned = []
     for one in (one for one in plan["deployments"] if one["name"] in plan["selected"]):
         if one["state"] != "started":

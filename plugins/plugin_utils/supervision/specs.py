@@ -98,8 +98,11 @@ def _spec(plan: Plan, rank: Rank, group: list[str]) -> Spec:
 
 
 def of_group(plan: Plan, ranks: list[Rank], group: list[str], declared: Mapping[Any, Any]) -> list[Spec]:
-    """They share one id, so that a change to any rank restarts all."""
-    specs = [_spec(plan, rank, group) for rank in ranks]
+    return with_shared_id([_spec(plan, rank, group) for rank in ranks], declared)
+
+
+def with_shared_id(specs: list[Spec], declared: Mapping[Any, Any]) -> list[Spec]:
+    """So that a change to any rank restarts all."""
     secret = deployments.own_environment(declared, specs[0]["name"])
     shared = digest_of([{**spec, "checks": None} for spec in specs], secret)
     return [{**spec, "id": shared} for spec in specs]

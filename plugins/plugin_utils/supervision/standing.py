@@ -20,6 +20,14 @@ def is_serving(group: Sequence[Spec], facts: Facts) -> bool:
     return head_state(group, facts).get("state") == "ready"
 
 
+def is_unsupervised(group: Sequence[Spec], facts: Facts) -> bool:
+    """An Ollama that a release before 0.8 started."""
+    own, name = facts[group[0]["node"]], group[0]["name"]
+    unit, record = own["units"].get(engine_unit.name_of(name)), own["records"].get(states.placement_name(name), {})
+    is_silent = head_state(group, facts).get("state") in (None, "stopped")
+    return bool(unit and unit["active"]) and record.get("engine") == "ollama" and is_silent
+
+
 def is_ready(group: Sequence[Spec], facts: Facts) -> bool:
     return is_serving(group, facts) and head_state(group, facts).get("spec") == group[0]["id"]
 

@@ -4,21 +4,21 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from itertools import count
 from operator import itemgetter
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
 
-from ...module_utils.findings import Finding, faults, finding
+from ...module_utils.findings import Finding, faults, finding, waive
 from ...module_utils.host.units import Unit
 from ...module_utils.node_facts import NodeFacts
 from ...module_utils.serving import engine_unit, states
 from ...module_utils.serving.spec import Spec
 from ...module_utils.supervisor.artifacts import Artifact
 from .. import base_os, deployments, gate_records, node_program, placement, services, trust
-from ..engines import SUPERVISED
+from ..engines import ENGINES, SUPERVISED
 from ..engines.base import Deployment, Sizing, total_bytes
 from ..models.provisions import Provided
 from ..plan import NodePlan, Plan
 from ..values import BadValueError
-from . import artifacts, specs, standing
+from . import artifacts, ollama_specs, specs, standing
 from .specs import Facts
 
 
@@ -96,6 +96,8 @@ class _Decider:
         self._plan, self._facts, self._in_play = plan, facts, in_play
         self.needs: list[tuple[Artifact, str]] = []
         self.findings: list[Finding] = []
+        # The deployments, each with its node, that run and have lost their model.
+        self._lost: set[tuple[str, str]] = set()
         self._rounds: defaultdict[int, dict[str, NodeWork]] = defaultdict(lambda: {node: _no_work() for node in facts})
 
     def work(self, found: list[Finding]) -> Work:
@@ -143,14 +145,15 @@ class _Decider:
             "curl",
             "nftables",
             *gate,
-            *SUPERVISED[deployment["engine"]].packages,
+            *ENGINES[deployment["engine"]].packages,
         ]
         return base_os.missing_packages(wanted, self._facts[node])
 
     def _is_forced(self, group: Sequence[Spec]) -> bool:
         given = self._plan["role_settings"]
         is_retried = given["serving_retry"] and standing.is_rejected(group, self._facts)
-        return bool(given["serving_restart"] or is_retried or standing.is_paused(group, self._facts))
+        is_lost = (group[0]["name"], group[0]["node"]) in self._lost
+        return bool(given["serving_restart"] or is_retried or is_lost or standing.is_paused(group, self._facts))
 
     def _must_start(self, group: Sequence[Spec]) -> bool:
         return self._is_forced(group) or not standing.is_in_step(group, self._facts)
@@ -172,7 +175,8 @@ class _Decider:
 
     def _turns(self, groups: Sequence[Sequence[Spec]]) -> list[int]:
         """Those that do not serve as declared go first, together: there is nothing to lose."""
-        waits = [self._must_start(group) and standing.is_serving(group, self._facts) for group in groups]
+        is_up = [standing.is_serving(one, self._facts) or standing.is_unsupervised(one, self._facts) for one in groups]
+        waits = [is_serving and self._must_start(group) for group, is_serving in zip(groups, is_up, strict=True)]
         goes_first = any(
             not (is_waiting or standing.is_ready(group, self._facts))
             for group, is_waiting in zip(groups, waits, strict=True)
@@ -180,19 +184,13 @@ class _Decider:
         turns = count(int(goes_first))
         return [next(turns) if is_waiting else 0 for is_waiting in waits]
 
-    def serve(self, deployment: Deployment, provided: Provided, declared: Mapping[Any, Any]) -> None:
-        plan, facts, name = self._plan, self._facts, deployment["name"]
-        provision, engine = provided["deployments"][name], SUPERVISED[deployment["engine"]]
-        sizing = provision["sizing"]
-        record = placement.record_text(deployment, sizing["layout"], sizing["task"], total_bytes(sizing))
-        places = [nodes for nodes in specs.groups_of(deployment, sizing["layout"]) if set(nodes) & set(self._in_play)]
-        all_ranks = [specs.ranks_of(plan, facts, deployment, provision, nodes) for nodes in places]
-        groups = [specs.of_group(plan, ranks, nodes, declared) for ranks, nodes in zip(all_ranks, places, strict=True)]
-        # In their order, so that an artifact is built where the deployment has been stopped.
-        for turn, group, ranks in sorted(zip(self._turns(groups), groups, all_ranks, strict=True), key=itemgetter(0)):
-            if is_starting := self._must_start(group):
+    def _bring_about(self, deployment: Deployment, groups: Sequence[Sequence[Spec]], record: str) -> list[int]:
+        """Returns the numbers of the groups that start, in their order."""
+        facts, name, starting = self._facts, deployment["name"], []
+        for number, turn in sorted(enumerate(self._turns(groups)), key=itemgetter(1)):
+            if is_starting := self._must_start(group := groups[number]):
                 self._start(deployment, group, turn)
-                self.needs += [(one, group[rank.number]["node"]) for rank in ranks for one in engine.artifacts(rank)]
+                starting.append(number)
             else:
                 self.findings += states.outdated(group[0]["node"], name, standing.head_state(group, facts))
             if is_starting or not standing.is_ready(group, facts):
@@ -204,12 +202,37 @@ class _Decider:
                 first["packages"] = self._packages(deployment, spec["node"], len(group) > 1)
                 first["needs_account"] = not deployment["image"] and not base_os.service_account_ready(own)
                 first["needs_program"] = own["program"] != node_program.digest()
+        return starting
+
+    def serve(self, deployment: Deployment, provided: Provided, declared: Mapping[Any, Any]) -> None:
+        plan, provision = self._plan, provided["deployments"][deployment["name"]]
+        sizing, engine = provision["sizing"], SUPERVISED[deployment["engine"]]
+        record = placement.record_text(deployment, sizing["layout"], sizing["task"], total_bytes(sizing))
+        places = [nodes for nodes in specs.groups_of(deployment, sizing["layout"]) if set(nodes) & set(self._in_play)]
+        all_ranks = [specs.ranks_of(plan, self._facts, deployment, provision, nodes) for nodes in places]
+        groups = [specs.of_group(plan, ranks, nodes, declared) for ranks, nodes in zip(all_ranks, places, strict=True)]
+        # In their order, so that an artifact is built where the deployment has been stopped.
+        for number in self._bring_about(deployment, groups, record):
+            ranks = zip(all_ranks[number], places[number], strict=True)
+            self.needs += [(one, node) for rank, node in ranks for one in engine.artifacts(rank)]
+
+    def serve_with_ollama(self, deployment: Deployment, given: ollama_specs.Given, declared: Mapping[Any, Any]) -> None:
+        name, nodes = deployment["name"], [node for node in deployment["nodes"] if node in self._in_play]
+        held = [given["held"][node][name] for node in nodes]
+        self._lost |= {(name, node) for node, own in zip(nodes, held, strict=True) if own["is_lost"]}
+        groups = [ollama_specs.of_replica(self._plan, deployment, node, given, declared) for node in nodes]
+        starting = self._bring_about(
+            deployment, groups, placement.record_text(deployment, "replicas", deployment["task"])
+        )
+        # A start finds these out anew.
+        staying = [found for number, own in enumerate(held) if number not in starting for found in own["findings"]]
+        self.findings += waive(staying, self._plan["waived"])
 
 
 def decide(
     plan: Plan,
     facts: Facts,
-    provided: Provided,
+    given: Provided | ollama_specs.Given,
     engine: str,
     in_play: Sequence[str],
     declared: Mapping[Any, Any],
@@ -222,8 +245,10 @@ def decide(
         try:
             if deployment["state"] == "stopped":
                 decider.keep_stopped(deployment)
+            elif deployment["state"] == "started" and engine == "ollama":
+                decider.serve_with_ollama(deployment, cast(ollama_specs.Given, given), declared)
             elif deployment["state"] == "started":
-                decider.serve(deployment, provided, declared)
+                decider.serve(deployment, cast(Provided, given), declared)
         except BadValueError as error:
             decider.findings.append(deployments.bad_deployment(deployment["name"], "", error))
     found = [one for number, one in enumerate(decider.findings) if one not in decider.findings[:number]]

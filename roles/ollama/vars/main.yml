@@ -4,5 +4,9 @@ __ollama_home: /opt/sparkrig/ollama/{{ __ollama_version }}
 __ollama_release: "{{ ollama_release_url }}/v{{ __ollama_version }}"
 __ollama_architectures: {aarch64: arm64, x86_64: amd64}
 __ollama_archive: ollama-linux-{{ __ollama_architectures[ansible_facts['spark'].system.architecture] }}.tar.zst
-__ollama_settings: {home: "{{ __ollama_home }}", store: "{{ ollama_store }}"}
-__ollama_services: "{{ __sparkrig_plan | sparkrig.cluster.ollama_services(inventory_hostname, __ollama_settings, sparkrig_deployments) }}"
+__ollama_given:
+  home: "{{ __ollama_home }}"
+  store: "{{ ollama_store }}"
+  timeout: "{{ ollama_timeout }}"
+  reserve_gib: "{{ ollama_memory_reserve_gib }}"
+  held: "{{ __ollama_held }}"

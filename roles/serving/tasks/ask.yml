@@ -1,5 +1,5 @@
 ---
-# For engine roles. Takes __serving_loaded: for each started service, a result with item, task and findings.
+# Takes __serving_loaded: for each started service, a result with item, task and findings.
 - name: Judge how the models loaded
   sparkrig.cluster.report:
     findings: "{{ __serving_loaded | map(attribute='findings') | flatten }}"
@@ -10,7 +10,7 @@
     node: "{{ inventory_hostname }}"
     name: "{{ item.item.name }}"
     port: "{{ item.item.deployment.port }}"
-    task: "{{ item.task }}"
+    task: "{{ item.task | default(omit, true) }}"
     prompt: "{{ item.item.deployment.probe.prompt }}"
     expect: "{{ item.item.deployment.probe.expect }}"
     timeout: "{{ serving_answer_timeout }}"

@@ -18,6 +18,14 @@
   loop_control:
     label: "{{ item.name }}"
 
+- name: Remove the environment that Ollama had before version 0.8
+  sparkrig.cluster.managed_file:
+    path: "{{ item.environment_path }}"
+    state: absent
+  loop: "{{ __serving_own.services | selectattr('unit', 'in', __serving_own.starts) }}"
+  loop_control:
+    label: "{{ item.name }}"
+
 - name: Remember each deployment's ports and layout
   sparkrig.cluster.managed_file:
     path: "{{ item.record_path }}"

@@ -42,6 +42,10 @@ def pid(host, name):
     return host.check_output(f"systemctl show --value -p MainPID sparkrig-deployment-{name}.service")
 
 
+def server(host, name):
+    return host.check_output(f"pgrep --parent {pid(host, name)} --exact ollama")
+
+
 def ask(endpoint):
     reply = subprocess.run(endpoint["curl"], shell=True, capture_output=True, text=True, check=True).stdout
     return json.loads(reply)["choices"][0]["message"]["content"]
@@ -57,7 +61,7 @@ def test_the_summary_gives_a_curl_line_that_works_for_each_node(cluster):
 def test_the_service_is_unprivileged_private_and_bounded(node):
     loaded = json.loads(node.check_output("curl -s 127.0.0.1:11434/api/ps"))["models"]
 
-    assert node.process.get(pid=int(pid(node, "chat"))).user == "sparkrig"
+    assert node.process.get(pid=int(server(node, "chat"))).user == "sparkrig"
     assert [s for s in node.socket.get_listening_sockets() if s.endswith(":11434")] == ["tcp://127.0.0.1:11434"]
     assert [(model["name"], model["context_length"]) for model in loaded] == [("chat:latest", 8192)]
     # The converted weights are 271 MB; the uploaded safetensors would double that.
@@ -87,7 +91,7 @@ def test_a_second_deployment_comes_and_goes_beside_the_first(cluster, playbook, 
     assert run.returncode == 0, run.stdout[-3000:]
     assert "s3cret" not in run.stdout
     assert a.run("journalctl | grep -q 's3cre[t]' || grep -rq 's3cre[t]' /etc/systemd /var/lib/sparkrig/records").failed
-    assert f"TOKEN={SECRET}" in a.file(f"/proc/{pid(a, 'second')}/environ").content_string.split("\0")
+    assert f"TOKEN={SECRET}" in a.file(f"/proc/{server(a, 'second')}/environ").content_string.split("\0")
     assert pid(b, "second") == "0"
 
     def serve(**more):
@@ -104,7 +108,7 @@ def test_a_second_deployment_comes_and_goes_beside_the_first(cluster, playbook, 
 
     assert [found["measured"] for found in serve().findings if found["name"] == "deployment_removed"] == ["second"]
     assert "second" not in a.check_output("curl -s 127.0.0.1:11434/v1/models")
-    assert a.run("ls /etc/systemd/system/*second* || ls /etc/sparkrig/deployments/second.env").failed
+    assert a.run("ls /etc/systemd/system/*second* || ls /etc/sparkrig/deployments/second.*").failed
     assert a.run(f"ls {STORE}/manifests/*/source/smol-135m-*/*").succeeded
     assert pid(a, "chat") == first
 

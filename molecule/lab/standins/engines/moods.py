@@ -1,7 +1,7 @@
 """What a stand-in engine can be told to do while it serves, by POST /stand-in/mood with `mood` and `seconds`.
 
-Sick: hang, nonsense. Only busy: prompt (a long one), queue, refuse (a queue at its limit), think (empty tokens first),
-compile. /health stays green through all of them.
+Sick: hang, nonsense, leak (it takes memory without end, so only in a virtual machine). Only busy: prompt (a long one),
+queue, refuse (a queue at its limit), think (empty tokens first), compile. /health stays green through all of them.
 """
 
 import shutil
@@ -10,8 +10,9 @@ import subprocess
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
-MOODS = ("hang", "nonsense", "prompt", "queue", "refuse", "think", "compile")
+MOODS = ("hang", "nonsense", "leak", "prompt", "queue", "refuse", "think", "compile")
 
 
 class Engine:
@@ -32,6 +33,15 @@ class Engine:
             )
         elif mood in ("prompt", "queue", "refuse"):
             threading.Thread(target=self._work_for_others, args=(mood,), daemon=True).start()
+        elif mood == "leak":
+            threading.Thread(target=self._leak, daemon=True).start()
+
+    def _leak(self) -> None:
+        if "QEMU" not in Path("/proc/cpuinfo").read_text():
+            raise RuntimeError("a container's memory is the developer's")
+        kept = []
+        while self.mood == "leak":
+            kept.append(b"x" * 2**26)
 
     def _work_for_others(self, mood: str) -> None:
         while self.mood == mood:

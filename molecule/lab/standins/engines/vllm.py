@@ -51,7 +51,9 @@ def main() -> None:
         options.tensor_parallel_size * options.pipeline_parallel_size,
         options.distributed_executor_backend,
     )
-    common.require(Path("/usr/bin/nvidia-smi").exists(), "Failed to infer device type")
+    common.require(
+        Path("/usr/bin/nvidia-smi").exists() or os.environ.get("LAB_CPU_BUILD"), "Failed to infer device type"
+    )
     common.require(not IS_NGC or os.environ.get("LAB_ENTRYPOINT"), "libcuda.so.1: the image's entrypoint did not run")
     common.require(
         not IS_NGC or os.environ.get("TRITON_PTXAS_PATH"), "Value 'sm_121a' is not defined for option 'gpu-name'"

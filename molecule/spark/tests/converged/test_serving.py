@@ -296,6 +296,6 @@ def test_removed_deployments_leave_only_their_weights(declare, cluster, nodes):
     assert cluster().start().ok
 
     for host in nodes.values():
-        assert host.check_output("ls /etc/sparkrig/deployments; docker ps -aq").split() == ["chat.env"]
-        assert "chain deployment_" not in host.check_output("nft list table inet sparkrig")
+        assert host.check_output("ls /etc/sparkrig/deployments; docker ps -aq").split() == ["chat.json"]
+        assert host.check_output("nft list table inet sparkrig | grep -o 'deployment_[a-z]*'") == "deployment_chat"
         assert host.file("/var/lib/sparkrig/models/hub/models--Qwen--Qwen3-8B").is_directory

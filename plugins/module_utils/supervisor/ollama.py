@@ -1,0 +1,40 @@
+"""Ollama under a supervisor. It starts with no model, and is given one once it listens."""
+
+import os
+from collections.abc import Callable
+
+from ..findings import Finding, FindingError, finding
+from ..host import accounts
+from ..host.system import GIB
+from ..serving import engine_unit, last_good, states
+from ..serving.api import ApiError
+from ..serving.ollama import Model
+from ..serving.spec import Spec
+from . import resources
+
+
+def run(name: str) -> None:
+    spec = last_good.with_id(name, states.read(name).get("spec", ""))
+    command = spec["process"]["command"]
+    accounts.become(spec["service_user"])
+    os.execve(command[0], command, {**os.environ, **spec["process"]["environment"]})
+
+
+def give_model(spec: Spec, say: Callable[[str], None]) -> list[Finding]:
+    """Fills in the spec's task. Raises FindingError."""
+    node, name, own, checks = spec["node"], spec["name"], spec["ollama"], spec["checks"]
+    model = Model.of(spec, checks["load_seconds"])
+    say("waiting for Ollama to take the model into its store")
+    model.fetch(own["stored"])
+    spec["task"], weights = model.offer(own["stored"], spec["task"], own["context"])
+    # Ollama's own guard counts swap as room, and the GPU cannot use that.
+    if short := resources.check_memory(node, name, weights + int(checks["reserve_gib"] * GIB)):
+        expected = f"{weights / GIB:.1f} GiB for the weights of {name} and {checks['reserve_gib']:g} GiB to spare"
+        raise FindingError({**short[0], "expected": expected})
+    say("waiting for Ollama to load the model")
+    try:
+        model.load(spec["task"])
+        return model.off_the_gpu() if spec["gpu"] else []
+    except ApiError as error:
+        cure = engine_unit.log_hint(name)
+        raise FindingError(finding("no_answer", node, f"{name}: {error}", "the model loads", cure=cure)) from error

@@ -1,0 +1,73 @@
+"""The specs of Ollama's deployments. They need no sizing, so its role runs without the role models."""
+
+from collections.abc import Mapping
+from typing import Any, TypedDict
+
+from ...module_utils import records
+from ...module_utils.serving.ollama_survey import Held
+from ...module_utils.serving.spec import InOllama, Peer, Spec
+from .. import base_os
+from ..engines import OLLAMA
+from ..engines.base import Deployment
+from ..engines.supervised import LOOPBACK
+from ..plan import Plan
+from . import specs, standing
+from .specs import Facts
+
+
+class Given(TypedDict):
+    """By the role ollama."""
+
+    home: str
+    store: str
+    timeout: float
+    reserve_gib: float
+    # By node, then by deployment.
+    held: dict[str, dict[str, Held]]
+
+
+def started_on(plan: Plan, node: str) -> list[Deployment]:
+    own = (one for one in plan["deployments"] if one["engine"] == "ollama" and one["name"] in plan["selected"])
+    return [one for one in own if one["state"] == "started" and node in one["nodes"]]
+
+
+def of_replica(plan: Plan, deployment: Deployment, node: str, given: Given, declared: Mapping[Any, Any]) -> list[Spec]:
+    """As a group of one."""
+    checks = specs.checks_of(plan, deployment["probe"], [node])
+    spec = Spec(
+        format=records.FORMAT,
+        id="",
+        name=deployment["name"],
+        node=node,
+        ranks=[Peer(node=node, address=LOOPBACK)],
+        service_user=plan["service_user"],
+        task=deployment["task"] or "",
+        port=deployment["port"],
+        ready_path="/api/tags",
+        exposed=deployment["expose"],
+        model_folder="",
+        memory_bytes=0,
+        link_ports=[],
+        admitted=[],
+        network="",
+        devices=[],
+        gpu=plan["gpu"],
+        process=OLLAMA.process(deployment, given["home"], given["store"]),
+        ollama=InOllama(
+            source=deployment["model"],
+            revision=deployment["revision"],
+            stored=given["held"][node][deployment["name"]]["stored"],
+            store=given["store"],
+            context=deployment["context"] or 0,
+        ),
+        checks={**checks, "load_seconds": float(given["timeout"]), "reserve_gib": float(given["reserve_gib"])},
+    )
+    return specs.with_shared_id([spec], declared)
+
+
+def needs_preparing(plan: Plan, facts: Facts, node: str, given: Given, declared: Mapping[Any, Any]) -> bool:
+    """Deployments that run as specified show that their account and folders are in place."""
+    groups = [of_replica(plan, one, node, given, declared) for one in started_on(plan, node)]
+    is_installed = any(given["home"].endswith(f"/{release}") for release in facts[node]["system"]["releases"])
+    is_in_step = all(standing.is_in_step(group, facts) for group in groups)
+    return bool(groups) and not (is_installed and is_in_step and base_os.service_account_ready(facts[node]))
