@@ -15,6 +15,10 @@ options:
     description: Ollama's model folder.
     type: path
     required: true
+  gpu:
+    description: Whether a loaded model must be on the GPU.
+    type: bool
+    default: true
   timeout:
     description: The longest silence to accept, in seconds.
     type: int
@@ -35,16 +39,16 @@ ARGUMENTS = {
     **REPORTING_ARGUMENTS,
     "deployments": {"type": "list", "elements": "dict", "required": True},
     "store": {"type": "path", "required": True},
+    "gpu": {"type": "bool", "default": True},
     "timeout": {"type": "int", "default": 900},
 }
 
 
 def main() -> None:
     module = AnsibleModule(ARGUMENTS, supports_check_mode=True)
-    deployments, store, timeout = (module.params[name] for name in ("deployments", "store", "timeout"))
-    run_and_report(
-        module, lambda node: ollama_survey.take(node, deployments, Path(store), timeout, check=module.check_mode)
-    )
+    params = module.params
+    asked = (params["deployments"], Path(params["store"]), params["timeout"])
+    run_and_report(module, lambda node: ollama_survey.take(node, *asked, gpu=params["gpu"], check=module.check_mode))
 
 
 if __name__ == "__main__":

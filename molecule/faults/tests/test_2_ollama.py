@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from ansible_collections.sparkrig.cluster.plugins.plugin_utils.engines.supervised import digest_of
 from lab import serving
 from lab.checks import faults_of
 from lab.faults import DEPLOYMENTS, QUICK
@@ -121,22 +122,27 @@ def write_managed(rig, node, path, content):
     subprocess.run(["ansible", node, "--become", f"--inventory={rig.lab.inventory}", *module], check=True)
 
 
-def test_one_that_version_0_7_started_is_reported_and_then_taken_over_in_turn(rig):
+def test_one_that_version_0_7_started_is_left_alone_until_a_restart_takes_it_over_in_turn(rig):
     for node, host in rig.hosts.items():
         spec = f"/etc/sparkrig/deployments/{NAME}.json"
         process = json.loads(host.file(spec).content_string)["process"]
         kept = f"{spec} /var/lib/sparkrig/records/state-{NAME}.json /var/lib/sparkrig/last-good/{NAME}.json"
         host.check_output(f"systemctl stop {UNIT} && rm {kept}")
-        variables = "".join(f'{name}="{value}"\n' for name, value in process["environment"].items())
+        own = {name: value for name, value in process["environment"].items() if name not in CHAT["env"]}
+        digest = digest_of({"command": process["command"], "environment": own}, CHAT["env"])
+        environment = process["environment"] | {"SPARKRIG_SPEC": digest}
+        variables = "".join(f'{name}="{value}"\n' for name, value in environment.items())
         write_managed(rig, node, f"/etc/sparkrig/deployments/{NAME}.env", variables)
         write_managed(rig, node, f"/etc/systemd/system/{UNIT}", BARE_UNIT.format(process["command"][0]))
         host.check_output(f"systemctl daemon-reload && systemctl start {UNIT}")
     cluster, blobs = declare(rig, context=512), "ls -i /var/lib/sparkrig/ollama/blobs"
-    before, status = rig.hosts[A].check_output(blobs), cluster.status()
-    assert status.ok, status
-    assert [found["node"] for found in status.findings if found["name"] == "supervisor_outdated"] == [A, B]
+    before, running = rig.hosts[A].check_output(blobs), runs(rig)
+    for result in (cluster.status(), cluster.up(tags="ollama")):
+        assert result.ok, result
+        assert [found["node"] for found in result.findings if found["name"] == "supervisor_outdated"] == [A, B]
+    assert (runs(rig), result.changed, len(result.endpoints)) == (running, {A: 0, B: 0}, 2)
 
-    assert cluster.up(tags="ollama").ok
+    assert cluster.restart(NAME).ok
 
     assert_changed_in_turn(rig)
     assert rig.hosts[A].check_output(blobs) == before

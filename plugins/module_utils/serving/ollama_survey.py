@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypedDict
 
+from .. import records
 from ..findings import Finding, FindingError
-from . import last_good, ollama_sources, status
+from . import engine_unit, last_good, ollama_sources, states, status
 from .api import Api, ApiError
 from .ollama import Model
 from .spec import Spec
@@ -18,7 +20,7 @@ REPLY_SECONDS = 10
 class Held(TypedDict):
     # Its model's name in Ollama's store. Empty while a dry run has only foretold the download.
     stored: str
-    # It runs, and someone has removed or replaced its model.
+    # It runs, and does not offer the model that it should.
     is_lost: bool
     # Of the model that it has loaded.
     findings: list[Finding]
@@ -36,11 +38,19 @@ def _serving_spec(name: str) -> Spec | None:
     return spec if spec and "ollama" in spec else None
 
 
-def _look(running: Spec, held: Held, *, check: bool) -> None:
-    model = Model.of(running, REPLY_SECONDS)
+def _runs_bare(name: str, port: int) -> bool:
+    record = records.read(states.placement_name(name))
+    return (
+        record.get("engine") == "ollama"
+        and not status.has_supervisor(name, record)
+        and engine_unit.is_listening(name, port)
+    )
+
+
+def _look(model: Model, stored: str, held: Held, *, gpu: bool, check: bool) -> None:
     with suppress(ApiError):
-        held["is_lost"] = not model.is_offered(running["ollama"]["stored"])
-        held["findings"] = model.off_the_gpu() if running["gpu"] else []
+        held["is_lost"] = not model.is_offered(stored)
+        held["findings"] = model.off_the_gpu() if gpu else []
         if not check:
             model.forget_removed_names()
 
@@ -53,7 +63,9 @@ def _fetch_ahead(model: Model, stored: str) -> bool:
         return False
 
 
-def take(node: str, deployments: Sequence[Mapping[str, Any]], store: Path, timeout: float, *, check: bool) -> Survey:
+def take(
+    node: str, deployments: Sequence[Mapping[str, Any]], store: Path, timeout: float, *, gpu: bool, check: bool
+) -> Survey:
     survey = Survey(changed=False, held={}, findings=[])
     for one in deployments:
         name, source, revision = one["name"], one["model"], one["revision"]
@@ -63,10 +75,13 @@ def take(node: str, deployments: Sequence[Mapping[str, Any]], store: Path, timeo
         except (ollama_sources.SourceError, OSError) as error:
             survey["findings"] += [] if check else [ollama_sources.unavailable(node, name, source, error)]
             continue
-        if running := _serving_spec(name):
-            _look(running, held, check=check)
+        running = _serving_spec(name)
+        api = Api(running["port"] if running else one["port"], REPLY_SECONDS)
+        model = Model(node=node, name=name, api=api, source=source, revision=revision, store=store)
+        if running:
+            _look(model, running["ollama"]["stored"], held, gpu=gpu, check=check)
             if not check and running["ollama"]["stored"] != stored and running["ollama"]["store"] == str(store):
-                api = Api(running["port"], timeout)
-                model = Model(node=node, name=name, api=api, source=source, revision=revision, store=store)
-                survey["changed"] |= _fetch_ahead(model, stored)
+                survey["changed"] |= _fetch_ahead(replace(model, api=replace(api, timeout=timeout)), stored)
+        elif _runs_bare(name, one["port"]):
+            _look(model, stored, held, gpu=gpu, check=check)
     return survey

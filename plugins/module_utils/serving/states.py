@@ -78,10 +78,13 @@ def is_start_by_hand(last: State) -> bool:
     return not last or (is_of_this_boot(last) and last.get("state") in ("stopped", "failed"))
 
 
+def unwatched(node: str, name: str) -> Finding:
+    return finding("supervisor_outdated", node, name, "it is watched", cure=f"Run `sparkrig restart {name}`.")
+
+
 def outdated(node: str, name: str, state: Mapping[str, Any]) -> list[Finding]:
     """An update restarts no deployment, so its supervisor may be an old one."""
-    found = finding("supervisor_outdated", node, name, "it is watched", cure=f"Run `sparkrig restart {name}`.")
-    return [found] * (state.get("state") == "ready" and not state.get("heals"))
+    return [unwatched(node, name)] * (state.get("state") == "ready" and not state.get("heals"))
 
 
 def inherited(last: State) -> State:

@@ -99,14 +99,12 @@ def _history(node: str, name: str, state: states.State) -> list[Finding]:
     return found
 
 
-def _unwatched(node: str, name: str, record: dict[str, Any]) -> list[Finding]:
-    return states.outdated(node, name, {"state": "ready"}) if record.get("engine") == "ollama" else []
-
-
 def read(node: str, name: str, seconds: float) -> Status:
     record, (state, has_ended) = records.read(states.placement_name(name)), current(name)
     is_supervised, role = has_supervisor(name, record), states.role_in(record, node)
     record = _as_it_runs(name, record, state) if is_supervised and record else record
+    is_bare_ollama = not is_supervised and record.get("engine") == "ollama"
+    history = _history(node, name, state) if is_supervised else [states.unwatched(node, name)] * is_bare_ollama
     report = Status(
         name=name,
         node=node,
@@ -116,8 +114,7 @@ def read(node: str, name: str, seconds: float) -> Status:
         detail=state.get("stage", ""),
         port=record.get("port", 0),
         transport=state.get("transport", {}).get(node, ""),
-        findings=state.get("findings", [])
-        + (_history(node, name, state) if is_supervised else _unwatched(node, name, record)),
+        findings=state.get("findings", []) + history,
     )
     unit = engine_unit.name_of(name)
     if has_ended and not units.read(unit)[unit]["enabled"]:

@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from typing import Any, TypedDict
 
 from ...module_utils import records
+from ...module_utils.serving import engine_unit, states
 from ...module_utils.serving.ollama_survey import Held
 from ...module_utils.serving.spec import InOllama, Peer, Spec
-from .. import base_os
+from .. import base_os, deployments
 from ..engines import OLLAMA
 from ..engines.base import Deployment
-from ..engines.supervised import LOOPBACK
+from ..engines.supervised import LOOPBACK, digest_of
 from ..plan import Plan
 from . import specs, standing
 from .specs import Facts
@@ -63,6 +64,19 @@ def of_replica(plan: Plan, deployment: Deployment, node: str, given: Given, decl
         checks={**checks, "load_seconds": float(given["timeout"]), "reserve_gib": float(given["reserve_gib"])},
     )
     return specs.with_shared_id([spec], declared)
+
+
+def runs_bare_as_declared(spec: Spec, deployment: Deployment, facts: Facts, given: Given, declared: Any) -> bool:
+    """A release before 0.8 started it, with no supervisor. An update is no reason to restart it."""
+    node, name, process = spec["node"], spec["name"], spec["process"]
+    if not standing.is_unsupervised([spec], facts) or given["held"][node][name]["is_lost"]:
+        return False
+    launch = {"command": process["command"], "environment": process["environment"]}
+    unit, record = facts[node]["units"][engine_unit.name_of(name)], facts[node]["records"][states.placement_name(name)]
+    is_same = all(record.get(key) == deployment.get(key) for key in ("task", "probe"))
+    return (
+        is_same and unit["enabled"] and unit["spec"] == digest_of(launch, deployments.own_environment(declared, name))
+    )
 
 
 def needs_preparing(plan: Plan, facts: Facts, node: str, given: Given, declared: Mapping[Any, Any]) -> bool:

@@ -69,16 +69,16 @@ def _supervised(plan: Plan, facts: Facts, one: Deployment, provided: Provided, d
 def _of_ollama(
     plan: Plan, facts: Facts, one: Deployment, given: ollama_specs.Given, declared: Any
 ) -> list[PlannedRank]:
-    groups = (ollama_specs.of_replica(plan, one, node, given, declared) for node in one["nodes"])
-    return [
-        PlannedRank(
-            node=spec["node"],
-            action="keep" if standing.is_in_step([spec], facts) else _action(one, spec["node"], facts, spec["id"]),
-            commands=[shlex.join(spec["process"]["command"])],
-            environment=spec["process"]["environment"],
+    planned = []
+    for node in one["nodes"]:
+        (spec,) = group = ollama_specs.of_replica(plan, one, node, given, declared)
+        stays = standing.is_in_step(group, facts) or ollama_specs.runs_bare_as_declared(
+            spec, one, facts, given, declared
         )
-        for (spec,) in groups
-    ]
+        action, process = "keep" if stays else _action(one, node, facts, spec["id"]), spec["process"]
+        commands = [shlex.join(process["command"])]
+        planned.append(PlannedRank(node=node, action=action, commands=commands, environment=process["environment"]))
+    return planned
 
 
 def make(plan: Plan, facts: Facts, provided: Provided, ollama: ollama_specs.Given, declared: Any) -> list[Planned]:

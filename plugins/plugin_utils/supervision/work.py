@@ -37,6 +37,8 @@ class Stop(TypedDict):
 
 class NodeWork(TypedDict):
     services: list[Service]
+    # Ollamas from before 0.8, whose files stay as they are.
+    only_asked: list[Service]
     packages: list[str]
     needs_account: bool
     needs_program: bool
@@ -87,7 +89,15 @@ def _link_findings(plan: Plan, facts: Facts, name: str) -> list[Finding]:
 
 def _no_work() -> NodeWork:
     return NodeWork(
-        services=[], packages=[], needs_account=False, needs_program=False, stops=[], starts=[], retries=[], awaited=[]
+        services=[],
+        only_asked=[],
+        packages=[],
+        needs_account=False,
+        needs_program=False,
+        stops=[],
+        starts=[],
+        retries=[],
+        awaited=[],
     )
 
 
@@ -217,16 +227,23 @@ class _Decider:
             self.needs += [(one, node) for rank, node in ranks for one in engine.artifacts(rank)]
 
     def serve_with_ollama(self, deployment: Deployment, given: ollama_specs.Given, declared: Mapping[Any, Any]) -> None:
-        name, nodes = deployment["name"], [node for node in deployment["nodes"] if node in self._in_play]
-        held = [given["held"][node][name] for node in nodes]
-        self._lost |= {(name, node) for node, own in zip(nodes, held, strict=True) if own["is_lost"]}
-        groups = [ollama_specs.of_replica(self._plan, deployment, node, given, declared) for node in nodes]
-        starting = self._bring_about(
-            deployment, groups, placement.record_text(deployment, "replicas", deployment["task"])
-        )
+        plan, name, groups = self._plan, deployment["name"], []
+        record = placement.record_text(deployment, "replicas", deployment["task"])
+        held = {node: given["held"][node][name] for node in deployment["nodes"] if node in self._in_play}
+        self._lost |= {(name, node) for node, own in held.items() if own["is_lost"]}
+        for node in held:
+            (spec,) = group = ollama_specs.of_replica(plan, deployment, node, given, declared)
+            is_bare = ollama_specs.runs_bare_as_declared(spec, deployment, self._facts, given, declared)
+            if is_bare and not self._is_forced(group):
+                service = Service(**services.footprint(name), deployment=deployment, spec=spec, record=record)
+                self._rounds[0][node]["only_asked"].append(service)
+                self.findings.append(states.unwatched(node, name))
+            else:
+                groups.append(group)
+        starting = [groups[number][0]["node"] for number in self._bring_about(deployment, groups, record)]
         # A start finds these out anew.
-        staying = [found for number, own in enumerate(held) if number not in starting for found in own["findings"]]
-        self.findings += waive(staying, self._plan["waived"])
+        staying = [found for node, own in held.items() if node not in starting for found in own["findings"]]
+        self.findings += waive(staying, plan["waived"])
 
 
 def decide(
@@ -285,6 +302,6 @@ def to_ask(work: NodeWork, awaited: Sequence[Mapping[str, Any]]) -> list[dict[st
     found = {result["item"]: result.get("findings", []) for result in awaited}
     return [
         {"item": service, "task": service["spec"]["task"], "findings": found.get(service["name"], [])}
-        for service in work["services"]
+        for service in work["services"] + work["only_asked"]
         if service["spec"]["ranks"][0]["node"] == service["spec"]["node"]
     ]

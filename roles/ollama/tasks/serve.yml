@@ -11,6 +11,7 @@
     node: "{{ inventory_hostname }}"
     deployments: "{{ __sparkrig_plan | sparkrig.cluster.ollama_started_on(inventory_hostname) }}"
     store: "{{ ollama_store }}"
+    gpu: "{{ __sparkrig_plan.gpu }}"
     timeout: "{{ ollama_timeout }}"
     fail_on_fault: false
   register: __ollama_survey

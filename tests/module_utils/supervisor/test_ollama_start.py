@@ -47,7 +47,7 @@ def survey(spec, monkeypatch, model, check=False):
     last_good.keep(spec)
     monkeypatch.setattr(ollama_survey.status, "current", lambda _: ({"state": "ready"}, False))
     wanted = [{"name": "chat", "model": model, "revision": ""}]
-    return ollama_survey.take("a", wanted, Ollama.store.parent, 5, check=check)
+    return ollama_survey.take("a", wanted, Ollama.store.parent, 5, gpu=False, check=check)
 
 
 def test_a_start_pulls_names_and_loads_the_model_and_learns_its_task(spec):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from ansible_collections.sparkrig.cluster.plugins.module_utils.findings import finding
-from ansible_collections.sparkrig.cluster.plugins.plugin_utils.supervision import ollama_specs, overview, specs
+from ansible_collections.sparkrig.cluster.plugins.plugin_utils.supervision import ollama_specs, overview, specs, work
 from builders import names
 from serving_builders import Served
 
@@ -17,8 +17,8 @@ def after(**changes):
 
 
 def turns(served):
-    work = served.work("ollama")
-    return [[node for node, own in nodes.items() if own["starts"]] for nodes in (work["nodes"], *work["later"])]
+    decided = served.work("ollama")
+    return [[node for node, own in nodes.items() if own["starts"]] for nodes in (decided["nodes"], *decided["later"])]
 
 
 def test_env_values_reach_only_the_specs_file():
@@ -54,13 +54,37 @@ def test_only_the_replica_whose_model_has_changed_or_gone_restarts(news):
     assert turns(served) == [["b"]]
 
 
-def test_replicas_from_before_they_were_supervised_restart_in_turn():
-    served = after()
-    for own in served.facts.values():
+def bare(settings=None, **changes):
+    """As version 0.7 left them: the digest is the one that it made."""
+    declared = CHAT | {"env": {"A": "b"}}
+    facts = Served({"chat": declared}).running("ollama")
+    for own in facts.values():
         del own["records"]["state-chat"]
-        own["units"]["sparkrig-deployment-chat.service"]["spec"] = "older"
+        own["units"]["sparkrig-deployment-chat.service"]["spec"] = "8948f3a5afa373ad"
+    return Served({"chat": declared | changes}, facts, **settings or {})
 
-    assert turns(served) == [["a"], ["b"]]
+
+def test_one_from_before_they_were_supervised_is_asked_and_warned_of_and_left_alone():
+    served = bare()
+    decided = served.work("ollama")
+    (shown,) = overview.make(served.plan, served.facts, served.provided, served.ollama, served.declared)
+
+    assert (turns(served), decided["nodes"]["a"]["services"], len(work.to_ask(decided["nodes"]["a"], []))) == (
+        [[]],
+        [],
+        1,
+    )
+    assert names(decided["findings"]) == [("supervisor_outdated", "a"), ("supervisor_outdated", "b")]
+    assert [rank["action"] for rank in shown["ranks"]] == ["keep", "keep"]
+
+
+def test_a_restart_or_a_change_takes_those_over_in_turn():
+    other_model = bare()
+    for held in other_model.ollama["held"].values():
+        held["chat"]["is_lost"] = True
+
+    for served in (bare({"serving_restart": True}), bare(context=512), bare(env={}), other_model):
+        assert turns(served) == [["a"], ["b"]]
 
 
 @pytest.mark.parametrize(("change", "found"), [({}, [("model_on_cpu", "a")]), ({"context": 512}, [])])
