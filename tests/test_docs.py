@@ -1,4 +1,4 @@
-"""The manual's links, commands and examples. The labs run the commands; here they must at least be understood."""
+"""The manual's links, commands and examples. The lab `default` runs those that it can; here all must be understood."""
 
 import ast
 import re
