@@ -469,7 +469,7 @@ KINDS: dict[str, Kind] = {
         "Mend or undo the change. To try the same again, run `sparkrig up --retry`, or set serving_retry=true.",
     ),
     "supervisor_outdated": _warning(
-        "A deployment was started by an earlier release, which notices no hang and guards no memory",
+        "A deployment was started by an earlier release, with no watch for hangs, memory guard or rollback",
         "Run `sparkrig restart NAME` when it suits you.",
     ),
     "reboot_failed": _blocker("A node did not reboot", "Reboot it yourself."),

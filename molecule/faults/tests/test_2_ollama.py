@@ -77,6 +77,26 @@ def test_a_dead_server_or_a_frozen_runner_is_noticed_and_replaced(rig, signal, p
     assert (answers(rig, A), rig.hosts[A].check_output("pgrep -cx ollama"), rig.state(NAME, B)) == (True, "2", other)
 
 
+def test_a_runner_that_ollama_replaces_by_itself_is_reported(rig):
+    began, ready_since = time.time(), rig.state(NAME)["since"]
+
+    rig.hosts[A].check_output("pkill -KILL -u sparkrig -f '/ollama runner'")
+
+    assert "its runner ended" in rig.until_noticed(began, NAME)["findings"][0]["measured"]
+    assert (answers(rig, A), rig.state(NAME)["since"]) == (True, ready_since)
+
+
+def test_the_supervisor_leaves_a_clients_cached_prompt_alone(rig):
+    assert answers(rig, A)
+    time.sleep(6)
+    since = time.time()
+
+    time.sleep(13)
+
+    logged = rig.hosts[A].check_output(f"journalctl -u {UNIT} --since=@{since:.0f} --output=cat")
+    assert ('"/v1/chat/completions"' in logged, '"/api/generate"' in logged) == (False, True)
+
+
 def test_a_model_that_a_client_unloads_is_no_failure(rig):
     before = rig.state(NAME)
 

@@ -19,7 +19,7 @@ def _message(body: bytes) -> str:
     try:
         reply = json.loads(body)
         error = reply["error"] if "error" in reply else reply["message"]
-        return str(error["message"] if isinstance(error, dict) else error)
+        return " ".join(str(error["message"] if isinstance(error, dict) else error).split())
     except (ValueError, KeyError, TypeError):
         return body.decode(errors="replace")[:300]
 

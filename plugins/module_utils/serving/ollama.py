@@ -38,7 +38,7 @@ class Model:
     store: Path
 
     @classmethod
-    def of(cls, spec: Spec, timeout: float) -> "Model":
+    def of(cls, spec: Spec, timeout: float | None) -> "Model":
         own, api = spec["ollama"], Api(spec["port"], timeout)
         source, revision, store = own["source"], own["revision"], Path(own["store"])
         return cls(node=spec["node"], name=spec["name"], api=api, source=source, revision=revision, store=store)

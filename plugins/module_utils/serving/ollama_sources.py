@@ -80,8 +80,8 @@ def stored_name(source: str, path: Path | None) -> str:
     return f"{name_prefix(source)}:{hashlib.sha256(identity.encode(errors='replace')).hexdigest()[:12]}"
 
 
-def current_name(source: str, revision: str, store: Path) -> str:
-    """The name that it has, or will have, in this store."""
+def current_name(source: str, revision: str, store: Path, last_good: str = "") -> str:
+    """The name that it has, or will have, in this store. `last_good` is the one with which it last served."""
     path = files_of(source, revision)
     if path is None and on_hub(source):
         raise SourceError(f"{source} is not on this node yet; the role `models` brings it")
@@ -89,7 +89,7 @@ def current_name(source: str, revision: str, store: Path) -> str:
     if path and not path.exists():
         imported = [one for one in ollama_manifests.read_all(store) if one.name.startswith(f"{name_prefix(source)}:")]
         if imported:
-            return max(imported, key=lambda one: one.path.stat().st_mtime).name
+            return max(imported, key=lambda one: (one.name == last_good, one.path.stat().st_mtime)).name
     return stored_name(source, path)
 
 

@@ -38,6 +38,11 @@ def _serving_spec(name: str) -> Spec | None:
     return spec if spec and "ollama" in spec else None
 
 
+def _last_good_model(name: str) -> str:
+    spec = last_good.read(name)
+    return spec["ollama"]["stored"] if spec and "ollama" in spec else ""
+
+
 def _runs_bare(name: str, port: int) -> bool:
     record = records.read(states.placement_name(name))
     return (
@@ -71,7 +76,7 @@ def take(
         name, source, revision = one["name"], one["model"], one["revision"]
         held = survey["held"][name] = Held(stored="", is_lost=False, findings=[])
         try:
-            held["stored"] = stored = ollama_sources.current_name(source, revision, store)
+            held["stored"] = stored = ollama_sources.current_name(source, revision, store, _last_good_model(name))
         except (ollama_sources.SourceError, OSError) as error:
             survey["findings"] += [] if check else [ollama_sources.unavailable(node, name, source, error)]
             continue

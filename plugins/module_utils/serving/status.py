@@ -2,16 +2,17 @@
 
 import json
 import time
+from contextlib import suppress
 from typing import Any, TypedDict
 
 from .. import records
 from ..command import run
-from ..findings import Finding, faults, finding
+from ..findings import Finding, faults, finding, waive
 from ..host import units
 from ..supervisor import incidents
 from . import engine_unit, last_good, ollama, probe, states
 from . import spec as specs
-from .api import Api
+from .api import Api, ApiError
 
 # A head waits for its workers for ever, but a person should be told.
 PEER_SECONDS = 60
@@ -99,6 +100,16 @@ def _history(node: str, name: str, state: states.State) -> list[Finding]:
     return found
 
 
+def _with_placement(name: str, state: states.State, found: list[Finding], seconds: float) -> list[Finding]:
+    """Ollama places its model anew whenever it loads it."""
+    spec = last_good.with_id(name, state.get("spec", ""))
+    with suppress(ApiError):
+        if "ollama" in spec and spec["gpu"]:
+            placed = waive(ollama.Model.of(spec, seconds).off_the_gpu(), specs.read(name)["checks"]["waived"])
+            return [one for one in found if one["name"] != "model_on_cpu"] + placed
+    return found
+
+
 def read(node: str, name: str, seconds: float) -> Status:
     record, (state, has_ended) = records.read(states.placement_name(name)), current(name)
     is_supervised, role = has_supervisor(name, record), states.role_in(record, node)
@@ -125,6 +136,8 @@ def read(node: str, name: str, seconds: float) -> Status:
         report |= {"state": "stopped", "detail": "", "findings": [ended]}
     elif report["state"] == "ready" and role != "worker" and record:
         answer = _ask(node, name, record, seconds)
+        if is_supervised:
+            report["findings"] = _with_placement(name, state, report["findings"], seconds)
         report["findings"] += answer["findings"]
         report |= (
             {"state": "not answering"} if answer["findings"] else {"detail": f"answered {answer['answer'][:60]!r}"}

@@ -60,9 +60,13 @@ def compiler_work(deployment: str) -> int:
 
 
 def reading(deployment: str) -> int:
-    """It changes while Ollama reads weights, from a disk or from the cache, and hardly ever with requests."""
-    said = "".join(files.read_text(Path(f"/proc/{pid}/io")) for pid in _processes(deployment, ("ollama",)))
-    return sum(int(size) // READING_BYTES for size in re.findall(r"^(?:rchar|read_bytes): (\d+)", said, re.MULTILINE))
+    """It changes while an engine with no container reads or maps weights, and hardly ever with requests."""
+    total = 0
+    for folder in (Path("/proc", str(pid)) for pid in engine_processes(deployment, in_container=False)):
+        read = re.findall(r"^(?:rchar|read_bytes): (\d+)", files.read_text(folder / "io"), re.MULTILINE)
+        mapped = 1024 * system.parse_meminfo(files.read_text(folder / "status")).get("RssFile", 0)
+        total += sum(int(size) // READING_BYTES for size in (*read, mapped))
+    return total
 
 
 def counters(port: int, names: Sequence[str]) -> list[str]:
@@ -82,6 +86,10 @@ class Client:
     # Since it last sent something, and since it last got something.
     asked_ms: int = 0
     answered_ms: int = 0
+
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self.received) and (self.asked_ms < self.answered_ms or not self.sent)
 
     def was_served_since(self, before: "Client") -> bool:
         """With a reply that took a while. An engine that hangs still answers a poll at once."""

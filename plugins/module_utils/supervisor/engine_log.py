@@ -21,6 +21,10 @@ _ERROR = re.compile(r"\w(Error|Exception)\b:|\berror:|\b[Ff]atal\b|^Error|: not 
 # What a rank prints while it is stuck too, and what changes in a line that says nothing new.
 _IDLE = re.compile(r'[Ww]ait|[Rr]etry|[Tt]ime(d )?out|broadcast block|[Hh]ealth|"GET /|still')
 _TIME = re.compile(r"\d+[:/-]\d\d[:/-]\d+([.,]\d+)?|\d\d-\d\d|\[\d+:\d\d[^]]*\]")
+_OLLAMA_REQUEST = re.compile(
+    r'^\[GIN\] .* POST +"/(api/(chat|generate)|v1/(chat/completions|completions|messages|responses))'
+)
+_OLLAMA_CRASH = re.compile(r'msg="llama runner (process no longer running|terminated)"')
 REMEMBERED_LINES = 500
 _SHORTER = "Lower context or concurrency, raise memory_gib, or split the model."
 
@@ -88,6 +92,9 @@ class EngineLog:
         self.cache_tokens = 0
         # How many lines have shown progress.
         self.news = 0
+        self.ollama_requests = 0
+        # Ollama replaces a runner that has died, and says so only here.
+        self.ollama_crash = ""
         self._recent: deque[str] = deque(maxlen=REMEMBERED_LINES)
         self._tail: deque[str] = deque(maxlen=6)
         self._errors: list[str] = []
@@ -98,6 +105,8 @@ class EngineLog:
         if not line:
             return
         self._tail.append(line)
+        self.ollama_requests += bool(_OLLAMA_REQUEST.search(line))
+        self.ollama_crash = line if _OLLAMA_CRASH.search(line) else self.ollama_crash
         if not _IDLE.search(line) and (timeless := _TIME.sub("", line)) not in self._recent:
             self._recent.append(timeless)
             self.news += 1

@@ -14,6 +14,7 @@ from ..serving.spec import Spec, peers_of
 from ..serving.states import Recorder
 from . import ollama
 from .health import Health
+from .prompt_cache import Sparing
 from .rank import ABRUPT_SECONDS, STOP_SECONDS, Rank, Reply
 from .ranks import AnyRank, ask_all, begin, findings_of, make_secrets, run_gate
 from .remote_rank import RemoteRank
@@ -189,13 +190,15 @@ class Head:
 
     def watch(self) -> None:
         """Until it fails."""
-        health, last_work = Health(self._spec), None
+        has_slots = "ollama" in self._spec and self._spec["task"] == "chat"
+        sparing = Sparing(self._spec, lambda: self._own.log.ollama_requests) if has_slots else None
+        health, last_work = Health(self._spec, sparing=sparing), None
         health.begin()
         try:
             while True:
                 time.sleep(WATCH_SECONDS)
                 replies = self._look(health)
-                if (work := [(reply.get("compiler_work"), reply.get("reading")) for reply in replies]) != last_work:
+                if (work := [reply.get("compiler_work") for reply in replies]) != last_work:
                     last_work = work
                     health.note_sign()
                 self._judge(findings_of(replies) or health.findings())

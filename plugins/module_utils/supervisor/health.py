@@ -9,6 +9,7 @@ from ..serving import probe
 from ..serving.api import Api
 from ..serving.spec import Spec
 from . import activity
+from .prompt_cache import Sparing
 
 # A batch can change an answer even at a temperature of 0.
 WRONG_ANSWERS = 3
@@ -16,8 +17,8 @@ SIGN_SECONDS = 1
 
 
 class Health:
-    def __init__(self, spec: Spec, clock: Callable[[], float] = time.monotonic) -> None:
-        self._spec, self._checks, self._clock = spec, spec["checks"], clock
+    def __init__(self, spec: Spec, clock: Callable[[], float] = time.monotonic, sparing: Sparing | None = None) -> None:
+        self._spec, self._checks, self._clock, self._sparing = spec, spec["checks"], clock, sparing
         self._is_due, self._has_ended = threading.Event(), threading.Event()
         # It has just answered, so its counters are there if it has any.
         self._counted = activity.counters(spec["port"], self._checks["counters"])
@@ -25,7 +26,7 @@ class Health:
         self._last_event = self._last_sign = self._last_client = clock()
         self._unanswered_since: float | None = None
         self._wrong: list[Finding] = []
-        self._last_error = ""
+        self._last_error, self._reading = "", 0
 
     @property
     def last_progress(self) -> float:
@@ -42,7 +43,8 @@ class Health:
         spec, checks, event_before = self._spec, self._checks, self._last_event
         self._unanswered_since = self._unanswered_since or self._clock()
         api, asked = Api(spec["port"], None), (spec["task"], checks["prompt"], checks["expect"])
-        answer = probe.ask(api, spec["node"], spec["name"], *asked, on_event=self._note_event)
+        spared = self._sparing.answer(bool(self._wrong or self._last_error)) if self._sparing else None
+        answer = spared or probe.ask(api, spec["node"], spec["name"], *asked, on_event=self._note_event)
         found = faults(waive(answer["findings"], checks["waived"]))
         if found and found[0]["name"] == "no_answer":
             # A refusal may come from a full queue, so it is judged like silence.
@@ -51,6 +53,13 @@ class Health:
             self._note_event()
             self._unanswered_since, self._last_error, self._wrong = None, "", self._wrong + found if found else []
         return not found
+
+    def _is_reloading(self) -> bool:
+        """Only Ollama does that while it serves. After an error, it may be a load that fails again and again."""
+        if "ollama" not in self._spec or self._last_error:
+            return False
+        before, self._reading = self._reading, activity.reading(self._spec["name"])
+        return before != self._reading
 
     def read_signs(self) -> None:
         if self._counted:
@@ -61,7 +70,7 @@ class Health:
             has_moved = any(one.was_served_since(before[at]) for at, one in self._clients.items() if at in before)
             # One connection is the probe's.
             self._last_client = self._clock() if len(self._clients) > 1 else self._last_client
-        if has_moved:
+        if has_moved or self._is_reloading():
             self.note_sign()
 
     def findings(self) -> list[Finding]:

@@ -31,10 +31,11 @@ def give_model(spec: Spec, say: Callable[[str], None]) -> list[Finding]:
     if short := resources.check_memory(node, name, weights + int(checks["reserve_gib"] * GIB)):
         expected = f"{weights / GIB:.1f} GiB for the weights of {name} and {checks['reserve_gib']:g} GiB to spare"
         raise FindingError({**short[0], "expected": expected})
+    found = resources.drop_page_cache(node)
     say("waiting for Ollama to load the model")
     try:
         model.load(spec["task"])
-        return model.off_the_gpu() if spec["gpu"] else []
+        return found + (model.off_the_gpu() if spec["gpu"] else [])
     except ApiError as error:
-        cure = engine_unit.log_hint(name)
+        cure = engine_unit.log_hint(name) + " A load may take ollama_timeout." * (not error.status)
         raise FindingError(finding("no_answer", node, f"{name}: {error}", "the model loads", cure=cure)) from error

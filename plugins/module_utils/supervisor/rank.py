@@ -5,6 +5,7 @@ import math
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Mapping
 from typing import Any, TypedDict
 
@@ -16,7 +17,7 @@ from ..host import network
 from ..serving import engine_unit, last_good
 from ..serving import spec as specs
 from ..serving.spec import NODE_PROGRAM, Process, Spec, peers_of
-from ..serving.states import Recorder
+from ..serving.states import Incident, Recorder
 from . import activity, container, firewall, incidents, resources, transport
 from .engine_log import EngineLog
 from .memory_guard import MemoryGuard
@@ -44,10 +45,9 @@ class Reply(TypedDict, total=False):
     cache_tokens: int
     transport: str
     free_bytes: int
-    # Each changes while the rank makes progress.
+    # Either changes while the rank makes progress.
     news: int
     compiler_work: int
-    reading: int
 
 
 def clean_up(name: str) -> None:
@@ -129,7 +129,7 @@ class Rank:
         if self._recorder:
             self._recorder.note(state="starting", stage="checking memory and ports", spec=self.spec["id"], findings=[])
         container.remove(self.name)
-        # Ollama maps its weights, and a restart is quick only while they are cached.
+        # For Ollama that comes after the import, which would fill it again.
         found = [] if "ollama" in self.spec else resources.drop_page_cache(self.node)
         found += resources.check_memory(self.node, self.name, self.spec["memory_bytes"])
         found += resources.check_ports(self.node, self.name, sorted(self._ports))
@@ -224,12 +224,22 @@ class Rank:
     def exit_code(self) -> int | None:
         return self._process.poll() if self._process else None
 
+    def _note_ollamas_crash(self) -> None:
+        said, self.log.ollama_crash = self.log.ollama_crash, ""
+        if said and self.is_settled and self._recorder:
+            kill = f", just after this: {kill}" if (kill := incidents.recent_kill()) else ""
+            measured = f"{self.name}: its runner ended{kill}, and Ollama starts another\n            | {said}"
+            found = finding("engine_failed", self.node, measured, "it serves")
+            incidents.save_log(self.name)
+            self._recorder.note(incident=Incident(time=time.time(), findings=[found]))
+
     def _look(self, complaint: str = "") -> Reply:
         """With a `complaint`, the rank fails with it."""
         specs.refresh_checks(self.spec)
         self._read_nccl_logs()
         if self._memory_guard and self._memory_guard.findings:
             return {"findings": self._memory_guard.findings}
+        self._note_ollamas_crash()
         if self.exit_code is not None or (self.log.is_doomed and not self.is_settled):
             # Its last lines may still be on their way.
             self._reader.join(3)
@@ -246,8 +256,6 @@ class Rank:
             "cache_tokens": self.log.cache_tokens,
             "news": self.log.news,
             "compiler_work": activity.compiler_work(self.name),
-            # Only Ollama loads its model again while it serves.
-            "reading": activity.reading(self.name) if "ollama" in self.spec else 0,
         }
 
     def _prove(self) -> Reply:

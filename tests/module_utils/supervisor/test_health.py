@@ -28,8 +28,9 @@ def engine(declare, monkeypatch):
         health.probe, "ask", lambda *_, **__: {"findings": [finding(it.reply, "a", "HTTP 503", "")] if it.reply else []}
     )
 
-    def watch(**settings):
-        it.health = health.Health(declare(settings=settings), lambda: it.now)
+    def watch(engine="vllm", **settings):
+        layout = "replicas" if engine == "ollama" else "split"
+        it.health = health.Health(declare(settings=settings, engine=engine, layout=layout), lambda: it.now)
 
     def wait(seconds, each=lambda _: None):
         it.health.ask()
@@ -50,6 +51,18 @@ def test_a_hang_is_noticed_within_two_minutes_of_the_last_answer(engine):
 
     assert engine.wait(999) + DEFAULT_HEALING["probe_interval"] == 105
     assert "its counters stood still for 75 s (HTTP 503)" in engine.health.findings()[0]["measured"]
+
+
+@pytest.mark.parametrize(("error", "given_up_after"), [("", None), ("HTTP 500", 75)])
+def test_ollamas_reload_is_waited_for_unless_it_fails_again_and_again(engine, monkeypatch, error, given_up_after):
+    engine.counted = []
+    monkeypatch.setattr(activity, "reading", lambda _: engine.now)
+    monkeypatch.setattr(
+        health.probe, "ask", lambda *_, **__: {"findings": [finding("no_answer", "a", error, "an answer")]}
+    )
+    engine.watch("ollama")
+
+    assert engine.wait(999) == given_up_after
 
 
 def test_an_engine_whose_counters_move_may_take_hours_and_is_still_watched(engine):

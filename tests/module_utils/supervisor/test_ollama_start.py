@@ -1,4 +1,4 @@
-"""How Ollama is given its model, with the lab's stand-in on loopback."""
+"""How Ollama is given its model and watched, with the lab's stand-in on loopback."""
 
 import json
 import os
@@ -7,6 +7,7 @@ import subprocess
 import threading
 from http.server import HTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -17,7 +18,12 @@ from ansible_collections.sparkrig.cluster.plugins.module_utils.serving import (
     ollama_sources,
     ollama_survey,
 )
-from ansible_collections.sparkrig.cluster.plugins.module_utils.supervisor import activity, ollama
+from ansible_collections.sparkrig.cluster.plugins.module_utils.supervisor import (
+    activity,
+    engine_log,
+    ollama,
+    prompt_cache,
+)
 from ansible_collections.sparkrig.cluster.plugins.module_utils.waiting import wait_until
 from builders import names
 from lab.standins.ollama import Ollama
@@ -29,6 +35,8 @@ STORED = ollama_sources.stored_name(SOURCE, None)
 @pytest.fixture
 def spec(declare, tmp_path, monkeypatch):
     monkeypatch.setattr(Ollama, "store", tmp_path / "offered", raising=False)
+    monkeypatch.setattr(ollama.resources, "DROP_CACHES", tmp_path / "drop_caches")
+    monkeypatch.setattr(ollama.resources.os, "sync", lambda: None)
     monkeypatch.setattr(engine_unit, "installed_deployments", lambda: ["chat"])
     with HTTPServer(("127.0.0.1", 0), Ollama) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -96,6 +104,8 @@ def test_deleted_files_stand_for_what_was_last_imported_from_them(model_node):
         os.utime(folder / tag, (moment, moment))
 
     assert ollama_sources.current_name(source, "", store) == f"{ollama_sources.name_prefix(source)}:b"
+    last_served = f"{ollama_sources.name_prefix(source)}:a"
+    assert ollama_sources.current_name(source, "", store, last_served) == last_served
 
 
 @pytest.mark.skipif(not Path("/proc/self/io").exists(), reason="this kernel does not count reads")
@@ -109,3 +119,41 @@ def test_reading_weights_is_a_sign_of_work(tmp_path, monkeypatch):
         it.kill()
 
     assert (has_moved, activity.reading("other")) == (True, 0)
+
+
+@pytest.fixture
+def asking(spec, monkeypatch):
+    """Returns whether each round's question is real, given how many clients were answered before it."""
+    ollama.give_model(spec, print)
+    log, it = engine_log.EngineLog(), SimpleNamespace(now=0, clients={}, is_in_doubt=False)
+    monkeypatch.setattr(activity, "clients", lambda _: it.clients)
+    sparing = prompt_cache.Sparing(spec, lambda: log.ollama_requests, lambda: it.now)
+
+    def is_real(clients):
+        log.take('[GIN] 2026/01/01 - 10:00:00 | 200 |  1.2ms |  127.0.0.1 | GET      "/v1/models"')
+        for _ in range(1 + clients):
+            log.take('[GIN] 2026/01/01 - 10:00:00 | 200 |  1.2s |  127.0.0.1 | POST     "/v1/chat/completions"')
+        it.now += 30
+        return sparing.answer(it.is_in_doubt) is None
+
+    it.rounds = lambda *counts: [is_real(count) for count in counts]
+    return it
+
+
+def test_a_clients_cached_prompt_is_spared_for_a_quarter_of_an_hour(asking):
+    assert asking.rounds(0, 0, 1, *[0] * 31) == [True, True, *[False] * 30, True, True]
+
+
+@pytest.mark.parametrize(
+    ("news", "is_real"),
+    [
+        ({"is_in_doubt": True}, True),
+        ({"clients": {"waiting": activity.Client(0, 90, 31000, 31000)}}, True),
+        ({"clients": {"answered": activity.Client(500, 90, 31000, 30500)}}, False),
+    ],
+)
+def test_but_not_after_an_error_or_while_a_client_waits(asking, news, is_real):
+    assert asking.rounds(0, 1) == [True, False]
+    vars(asking).update(news)
+
+    assert asking.rounds(0) == [is_real]
