@@ -180,7 +180,7 @@ class Head:
         """A worker that falls silent is lost, unless the engine shows that it is only slow."""
         asked_at, limit = time.monotonic(), self._checks["healing"]["peer_timeout"]
         looks = [begin(rank, "look") for rank in self._ranks]
-        while wait(looks, min(1, limit / 4)).not_done:
+        while self._workers and wait(looks, min(1, limit / 4)).not_done:
             health.ask_now()
             self._judge(findings_of(look.result() for look in looks if look.done()))
             if time.monotonic() - max(asked_at, health.last_progress) > limit:
