@@ -40,6 +40,12 @@
     names: "{{ __serving_own.retries }}"
   when: __serving_own.retries != []
 
+- name: Name what would start
+  ansible.builtin.debug:
+    msg: Would start {{ __serving_own.starts | join(', ') }}
+  changed_when: true
+  when: ansible_check_mode and __serving_own.starts != []
+
 - name: Start the supervisors, which take turns
   ansible.builtin.systemd_service:
     name: "{{ item }}"
