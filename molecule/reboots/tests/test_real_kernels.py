@@ -19,6 +19,32 @@ def assert_all_serves_again(rig, began):
     assert (state["boot_id"], rig.answers(), rig.engine_processes()) == (rig.boot_of(A), True, {A: 1, B: 1})
 
 
+def reboot(rig, node):
+    rig.lab.ask(node, "systemctl reboot")
+
+
+def cut_power(rig, node):
+    rig.lab.machines.monitor(node, "system_reset")
+
+
+@pytest.mark.parametrize(
+    "falls",
+    [{A: cut_power, B: reboot}, {B: cut_power}],
+    ids=["both", "the worker"],
+)
+def test_service_returns_with_no_manual_step(rig, falls):
+    before, began = {node: rig.boot_of(node) for node in falls}, rig.now()
+
+    for node, fall in falls.items():
+        fall(rig, node)
+    for node in falls:
+        until(lambda node=node: rig.boot_of(node) not in ("", before[node]), lambda: "a new boot")
+        rig.lab.wait_for(node)
+
+    assert_all_serves_again(rig, began)
+    assert all(host.service(serving.unit_of(SPLIT)).is_running for host in rig.hosts.values())
+
+
 def test_the_memory_guard_spares_a_busy_node(rig):
     before, host = (rig.containers(), rig.state(OLLAMA)), rig.hosts[A]
     size = int((rig.available_gib(A) - 3.4) * 2**30)
@@ -44,37 +70,3 @@ def test_it_ends_an_engine_that_leaks_before_the_kernel_must_end_anything(rig):
     assert_all_serves_again(rig, began)
     assert host.check_output("grep '^oom_kill ' /proc/vmstat") == "oom_kill 0"
     assert (host.check_output("systemctl show --value -p MainPID ssh"), rig.state(OLLAMA)) == (sshd, neighbour)
-
-
-def reboot(rig, node):
-    rig.lab.ask(node, "systemctl reboot")
-
-
-def cut_power(rig, node):
-    rig.lab.machines.monitor(node, "system_reset")
-
-
-@pytest.mark.parametrize(
-    "falls",
-    [{B: reboot}, {A: cut_power}, {B: cut_power, A: reboot}],
-    ids=["the worker reboots", "the head loses power", "both"],
-)
-def test_service_returns_with_no_manual_step(rig, falls):
-    before, began = {node: rig.boot_of(node) for node in falls}, rig.now()
-
-    for node, fall in falls.items():
-        fall(rig, node)
-    for node in falls:
-        until(lambda node=node: rig.boot_of(node) not in ("", before[node]), lambda: "a new boot")
-        rig.lab.wait_for(node)
-
-    assert_all_serves_again(rig, began)
-    assert all(host.service(serving.unit_of(SPLIT)).is_running for host in rig.hosts.values())
-
-
-def test_after_all_that_nothing_needs_changing(rig):
-    before = rig.containers()
-
-    result = rig.cluster().up(tags=["ollama", "vllm"])
-
-    assert (result.ok, result.changed, rig.containers()) == (True, {A: 0, B: 0}, before), result

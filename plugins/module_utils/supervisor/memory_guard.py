@@ -11,12 +11,15 @@ from ..findings import Finding, finding
 from ..host import system
 from ..job_progress import size_text
 from ..serving.spec import Spec
+from ..waiting import wait_until
 from . import activity
 
 # A start has been seen to take 3.4 GiB a second.
 POLL_SECONDS = 0.1
 # An engine that is starting or has grown is the likely cause, so the others give it this long to go first.
 DEFER_SECONDS = 0.5
+# And this long while half the floor is left: the one that is at fault may be slow on such a node.
+LONGEST_DEFER_SECONDS = 15
 # The driver frees an engine's memory after it is gone. Until then, no other is ended.
 FREEING_SECONDS = 5
 LAST_KILL = files.RUNTIME / "memory-guard"
@@ -61,12 +64,16 @@ class MemoryGuard:
         before = self._bytes_when_ready
         return before is None or activity.anonymous_bytes(self._processes()) - before > self._floor / 2
 
+    def _let_a_suspect_go_first(self) -> None:
+        time.sleep(DEFER_SECONDS)
+        wait_until(lambda: (self._shortage() or 0) <= self._floor / 2, LONGEST_DEFER_SECONDS, interval=POLL_SECONDS)
+
     def note_ready(self) -> None:
         self._bytes_when_ready = activity.anonymous_bytes(self._processes())
 
     def check(self) -> None:
         if self._shortage() is not None and not (self.findings or self._is_suspect()):
-            time.sleep(DEFER_SECONDS)
+            self._let_a_suspect_go_first()
         if (available := self._shortage()) is None:
             return
         # Once it has fired it goes on, since the container may only now be starting.

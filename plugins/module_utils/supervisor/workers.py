@@ -37,7 +37,7 @@ def relay(name: str) -> None:
             supervisor.connect(str(socket_path(name)))
         except OSError as error:
             sys.exit(f"the service of {name} is not running there ({error.strerror})")
-        with open(0, "rb", buffering=0) as incoming, open(1, "wb") as outgoing:
+        with open(0, "rb", buffering=0) as incoming, open(1, "wb") as outgoing, contextlib.suppress(ConnectionError):
             while True:
                 if supervisor.fileno() in select.select([supervisor.fileno(), incoming.fileno()], [], [])[0]:
                     if not (data := supervisor.recv(2**16)):

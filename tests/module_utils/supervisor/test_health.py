@@ -149,6 +149,7 @@ def guarded(declare, tmp_path, monkeypatch):
     node, engines = SimpleNamespace(gib=100.0, grown=0), []
     monkeypatch.setattr(memory_guard, "LAST_KILL", tmp_path / "last-kill")
     monkeypatch.setattr(memory_guard, "DEFER_SECONDS", 0.01)
+    monkeypatch.setattr(memory_guard, "LONGEST_DEFER_SECONDS", 0.01)
     monkeypatch.setattr(memory_guard, "FREEING_SECONDS", 3600)
     monkeypatch.setattr(memory_guard.system, "read_memory", lambda: {"MemAvailable": int(node.gib * 2**20)})
 
@@ -175,6 +176,20 @@ def test_the_guard_fires_only_below_its_floor(guarded, gib, floor, is_ended):
 
     assert [found["name"] for found in guard.findings] == ["memory_exhausted"] * is_ended
     assert (process.wait(30) if is_ended else process.poll()) == (-9 if is_ended else None)
+
+
+@pytest.mark.parametrize(("then", "is_ended"), [(50, False), (0.9, True)])
+def test_an_engine_that_has_not_grown_waits_for_a_slow_culprit_while_there_is_room(
+    guarded, monkeypatch, then, is_ended
+):
+    guard, readings = guarded.make()[0], iter([1.9] * 30)
+    monkeypatch.setattr(memory_guard, "LONGEST_DEFER_SECONDS", 3600)
+    monkeypatch.setattr(memory_guard, "POLL_SECONDS", 0)
+    monkeypatch.setattr(memory_guard.system, "read_memory", lambda: {"MemAvailable": int(next(readings, then) * 2**20)})
+
+    guard.check()
+
+    assert (bool(guard.findings), next(readings, None)) == (is_ended, None)
 
 
 def test_a_second_engine_is_ended_only_if_memory_goes_on_falling(guarded):
