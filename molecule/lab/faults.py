@@ -46,11 +46,13 @@ def until(condition: Callable[[], Any], what: Callable[[], object], seconds: flo
 
 class Rig:
     patience_seconds = PATIENCE_SECONDS
+    login_seconds = 10
 
     def __init__(self, lab: Lab) -> None:
         self.lab = lab
         self.hosts = {
-            node: testinfra.get_host(f"ssh://root@{node}", ssh_config=str(lab.ssh_config)) for node in lab.nodes
+            node: testinfra.get_host(f"ssh://root@{node}", ssh_config=str(lab.ssh_config), timeout=self.login_seconds)
+            for node in lab.nodes
         }
 
     def cluster(self, changes: Mapping[str, Mapping[str, Any]] | None = None, **variables: Any) -> Cluster:

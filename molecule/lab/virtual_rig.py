@@ -1,6 +1,7 @@
 """The split of faults.py on virtual machines, whose reboots and memory are real."""
 
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from sparkrig import Cluster
 
 from . import images, serving
-from .faults import MODEL, Rig
+from .faults import MODEL, SPLIT, Rig
 from .machine import podman, role_default
 from .scenarios import A
 
@@ -17,6 +18,13 @@ BOOT_ID = "/proc/sys/kernel/random/boot_id"
 
 class VirtualRig(Rig):
     patience_seconds = 600
+    # Soft-RoCE's check of the link leaves an emulated processor little for sshd.
+    login_seconds = 180
+
+    def state(self, name: str = SPLIT, node: str = A) -> Any:
+        """Asked without a pause, it would take half of that processor."""
+        time.sleep(5)
+        return super().state(name, node)
 
     def cluster(self, *_: Any, **variables: Any) -> Cluster:
         """Its deployments are in the scenario's inventory."""
