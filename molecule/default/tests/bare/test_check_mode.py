@@ -15,7 +15,8 @@ def test_each_role_alone_foretells_its_work_and_changes_nothing(playbook, nodes,
         "Would install docker.io",
         "+RemoveIPC=no",
         "192.168.100.11/24",
-        "+User=sparkrig",
+        "sparkrig-node supervise chat",
+        "Would start sparkrig-deployment-chat.service",
     ):
         assert foretold in run.stdout
     assert "the link was not measured under --check" in run.stdout
