@@ -43,8 +43,7 @@ def _gpu() -> dict[str, float]:
 
 def _rank(node: str, name: str) -> Rank:
     record, (state, has_ended) = records.read(states.placement_name(name)), status.current(name)
-    is_bare_ollama = record.get("engine") == "ollama" and not status.has_supervisor(name, record)
-    running = "ready" if is_bare_ollama else state.get("state", "starting")
+    running = "ready" if status.is_bare_ollama(name, record) else state.get("state", "starting")
     return Rank(
         name=name,
         engine=record.get("engine", ""),

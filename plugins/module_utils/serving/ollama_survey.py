@@ -45,11 +45,7 @@ def _last_good_model(name: str) -> str:
 
 def _runs_bare(name: str, port: int) -> bool:
     record = records.read(states.placement_name(name))
-    return (
-        record.get("engine") == "ollama"
-        and not status.has_supervisor(name, record)
-        and engine_unit.is_listening(name, port)
-    )
+    return status.is_bare_ollama(name, record) and engine_unit.is_listening(name, port)
 
 
 def _look(model: Model, stored: str, held: Held, *, gpu: bool, check: bool) -> None:

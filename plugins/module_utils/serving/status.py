@@ -69,9 +69,9 @@ def follow_start(node: str, name: str, last_stage: str, waited: float, seconds: 
         time.sleep(0.5)
 
 
-def has_supervisor(name: str, record: dict[str, Any]) -> bool:
-    """An Ollama that a release before 0.8 started has none, and any spec there is of an earlier engine."""
-    return specs.path_of(name).exists() and (record.get("engine") != "ollama" or "ollama" in specs.read(name))
+def is_bare_ollama(name: str, record: dict[str, Any]) -> bool:
+    """A release before 0.8 started it with no supervisor, and any spec there is of an earlier engine."""
+    return record.get("engine") == "ollama" and not (specs.path_of(name).exists() and "ollama" in specs.read(name))
 
 
 def _ask(node: str, name: str, record: dict[str, Any], seconds: float) -> probe.Answer:
@@ -112,10 +112,10 @@ def _with_placement(name: str, state: states.State, found: list[Finding], second
 
 def read(node: str, name: str, seconds: float) -> Status:
     record, (state, has_ended) = records.read(states.placement_name(name)), current(name)
-    is_supervised, role = has_supervisor(name, record), states.role_in(record, node)
+    is_bare, role = is_bare_ollama(name, record), states.role_in(record, node)
+    is_supervised = specs.path_of(name).exists() and not is_bare
     record = _as_it_runs(name, record, state) if is_supervised and record else record
-    is_bare_ollama = not is_supervised and record.get("engine") == "ollama"
-    history = _history(node, name, state) if is_supervised else [states.unwatched(node, name)] * is_bare_ollama
+    history = _history(node, name, state) if is_supervised else [states.unwatched(node, name)] * is_bare
     report = Status(
         name=name,
         node=node,
