@@ -4,6 +4,7 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
+from ..module_utils.findings import distinct
 from ..plugin_utils import day_to_day, holds, values
 from ..plugin_utils.plain import plain
 from ..plugin_utils.playbook import conclude
@@ -30,5 +31,4 @@ class ActionModule(ActionBase):
         )
         found += [one for status in statuses for one in status["findings"]]
         found += day_to_day.disagreements(args.get("declared"), statuses)
-        found = [one for number, one in enumerate(found) if one not in found[:number]]
-        return conclude(task_vars, found, day_to_day.describe_statuses(statuses), deployments=statuses)
+        return conclude(task_vars, distinct(found), day_to_day.describe_statuses(statuses), deployments=statuses)

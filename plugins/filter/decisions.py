@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from ..module_utils import additions, records
+from ..module_utils import additions, findings, records
 from ..module_utils.fabric import gate
 from ..plugin_utils import (
     base_os,
@@ -28,7 +28,7 @@ from ..plugin_utils import (
 from ..plugin_utils.gateway import work as gateway
 from ..plugin_utils.models import choice, request, run, secrets, upkeep
 from ..plugin_utils.plain import plain
-from ..plugin_utils.supervision import all_reduce, artifacts, flag_checks, ollama_specs, specs, work
+from ..plugin_utils.supervision import agenda, all_reduce, artifacts, flag_checks, ollama_specs, room, specs, work
 
 DECISIONS: dict[str, Callable[..., Any]] = {
     "accounts_without_key": trust.accounts_without_key,
@@ -43,7 +43,7 @@ DECISIONS: dict[str, Callable[..., Any]] = {
     "blocked_ports": services.blocked_ports,
     "concerns_engine": work.concerns,
     "docker_changes": docker.changes,
-    "findings_of": run.findings_of,
+    "findings_of": findings.findings_of,
     "flag_checks": flag_checks.outstanding,
     "gate_caution": gate_work.caution,
     "gate_lost_nodes": gate_records.lost_nodes,
@@ -55,7 +55,7 @@ DECISIONS: dict[str, Callable[..., Any]] = {
     "gateway_certificate": gateway.read_certificate,
     "hotplug_change": hotplug.change,
     "leftover_services": services.leftovers,
-    "making_room": work.making_room,
+    "making_room": room.making_room,
     "missing_packages": base_os.missing_packages,
     "model_paths": deployments.model_paths,
     "models_decision": run.decide,
@@ -86,7 +86,7 @@ DECISIONS: dict[str, Callable[..., Any]] = {
     "removal_notes": services.removal_notes,
     "role_default": role_options.default_of,
     "service_account_ready": base_os.service_account_ready,
-    "services_to_ask": work.to_ask,
+    "services_to_ask": agenda.to_ask,
     "spec_text": specs.file_text,
     "ssh_trust": trust.decide,
     "supervision_work": work.decide,

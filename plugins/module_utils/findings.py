@@ -1,7 +1,7 @@
 """A finding is what every check yields: what was measured where, what was expected, and the cure."""
 
-from collections.abc import Collection, Iterable
-from typing import TypedDict
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, TypedDict
 
 from .finding_kinds import KINDS, Severity
 
@@ -48,6 +48,14 @@ def waive(findings: Iterable[Finding], waived: Collection[str]) -> list[Finding]
 
 def faults(findings: Iterable[Finding]) -> list[Finding]:
     return [found for found in findings if found["severity"] == "fault"]
+
+
+def findings_of(results: Iterable[Mapping[str, Any]]) -> list[Finding]:
+    return [found for result in results for found in result.get("findings", [])]
+
+
+def distinct(findings: Iterable[Finding]) -> list[Finding]:
+    return list({frozenset(found.items()): found for found in findings}.values())
 
 
 def headline(found: Finding) -> str:

@@ -28,7 +28,7 @@ author: The sparkrig maintainers
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.serving import engine_unit, status
+from ..module_utils.serving import engine_unit, journal
 
 ARGUMENTS = {
     "names": {"type": "list", "elements": "str", "default": []},
@@ -43,7 +43,7 @@ def main() -> None:
     params, installed, lines = module.params, engine_unit.installed_deployments(), []
     cursors = dict(params["cursors"])
     for name in (name for name in installed if name in (params["names"] or installed)):
-        said, cursors[name] = status.read_log(name, cursors.get(name, ""), params["lines"])
+        said, cursors[name] = journal.read(name, cursors.get(name, ""), params["lines"])
         lines += [[when, name, text] for when, text in said]
     module.exit_json(changed=False, lines=sorted(lines, key=lambda line: line[0]), cursors=cursors)
 

@@ -25,7 +25,7 @@ author: The sparkrig maintainers
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.reporting import REPORTING_ARGUMENTS, run_and_report
-from ..module_utils.serving import status
+from ..module_utils.serving import starts
 
 ARGUMENTS = {
     **REPORTING_ARGUMENTS,
@@ -41,7 +41,7 @@ def main() -> None:
     params = module.params
     run_and_report(
         module,
-        lambda node: status.follow_start(node, params["name"], params["stage"], params["waited"], REPORT_SECONDS),
+        lambda node: starts.follow(node, params["name"], params["stage"], params["waited"], REPORT_SECONDS),
     )
 
 

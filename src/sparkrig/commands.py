@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import typer
 import yaml
 
-from . import display
+from . import display, live
 from .cluster import Cluster
 from .errors import InputError, SparkrigError
 from .results import Progress, Result
@@ -77,7 +77,7 @@ def run(
     as_json: bool,
     describe: Callable[[Result], None] = display.summary,
 ) -> None:
-    with display.live_progress() as show:
+    with live.progress() as show:
         result = work(show)
     if as_json:
         _print_json(result)

@@ -1,13 +1,9 @@
-"""Live progress and the closing summary, for a terminal."""
+"""What a command prints once its run has ended."""
 
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
 from pathlib import Path
 
-from rich import progress as bars
 from rich.console import Console
-from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
@@ -16,58 +12,14 @@ from ansible_collections.sparkrig.cluster.plugins.module_utils.job_progress impo
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils import day_to_day
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils.gateway import entrance
 
-from .results import Progress, Result
+from .results import Result
 
 STYLE_BY_SEVERITY = {"fault": "bold red", "warning": "yellow", "waived": "yellow"}
-# Every role calls on this one, so its tasks count as the caller's.
-HELPER_ROLES = ("", "sparkrig")
 
 
 def console(stderr: bool = False) -> Console:
     # Unwrapped, so that commands can be copied; no markup, since messages quote users' text.
     return Console(stderr=stderr, soft_wrap=True, markup=False, highlight=False, emoji=False)
-
-
-@contextmanager
-def live_progress() -> Iterator[Callable[[Progress], None]]:
-    out = console(stderr=True)
-    columns = (bars.SpinnerColumn(), bars.TextColumn("{task.description}", markup=False), bars.TimeElapsedColumn())
-    seen = set(HELPER_ROLES)
-    with bars.Progress(*columns, console=out, transient=True, disable=not out.is_terminal) as spinner:
-        line = spinner.add_task("Starting")
-
-        def show(step: Progress) -> None:
-            if step.kind == "text":
-                out.print(step.text)
-            elif step.kind == "changed":
-                out.print(f"  {step.node}: {step.text or step.task}", style="yellow")
-            elif not step.task.startswith("Validating arguments"):
-                spinner.reset(line, description=step.task)
-                if step.role not in seen:
-                    seen.add(step.role)
-                    out.print(step.role, style="bold")
-
-        yield show
-
-
-@contextmanager
-def live_nodes() -> Iterator[Callable[[Progress], None]]:
-    """A table in a terminal, and else line after line."""
-    out, rows = console(), dict[str, list[str]]()
-    with Live(console=out, auto_refresh=False) if out.is_terminal else nullcontext() as live:
-
-        def show(step: Progress) -> None:
-            if step.kind == "text" and not live:
-                out.print(step.text.strip())
-            elif step.kind == "text" and live:
-                node, *cells = (cell.strip() for cell in step.text.split("|", 3))
-                rows[node] = [*cells, *[""] * (3 - len(cells)), time.strftime("%H:%M:%S")]
-                table = Table("Node", "Memory available", "GPU", "Deployments", "As of", box=None, pad_edge=False)
-                for name in sorted(rows):
-                    table.add_row(*map(Text, (name, *rows[name])))
-                live.update(table, refresh=True)
-
-        yield show
 
 
 def _link_table(result: Result) -> Table:

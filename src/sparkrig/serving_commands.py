@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from . import display
+from . import display, live
 from .cluster import Cluster
 from .commands import (
     DEFAULT_INVENTORY,
@@ -77,7 +77,7 @@ def status(
         if not watch:
             run(lambda show: cluster.status(names or (), on_progress=show), as_json, display.status)
         with suppress(KeyboardInterrupt):
-            with display.live_nodes() as show_node:
+            with live.nodes() as show_node:
                 result = cluster.watch(show_node)
             run(lambda _: result, as_json, display.problems)
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ansible_collections.sparkrig.cluster.plugins.plugin_utils.engines import SUPERVISED, presets
+from ansible_collections.sparkrig.cluster.plugins.plugin_utils.engines import FROM_STORE, presets
 from lab import real_engines
 from lab.machine import LIMITS, podman, role_default
 from serving_builders import Served
@@ -26,7 +26,7 @@ LAYOUTS = {"vllm": [{"backend": "ray"}, {"pipeline_parallel": 2}], "sglang": [{"
 def commands(engine, **declared):
     ranks = Served({"one": {"engine": engine, **declared}}).ranks("one")
     shares = ["--mem-fraction-static=0.5"] * (engine == "sglang")
-    return [SUPERVISED[engine].flag_check(rank)["command"] + shares for rank in ranks]
+    return [FROM_STORE[engine].flag_check(rank)["command"] + shares for rank in ranks]
 
 
 @pytest.mark.parametrize("engine", IMPORTS)

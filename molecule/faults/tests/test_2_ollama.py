@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from ansible_collections.sparkrig.cluster.plugins.plugin_utils.engines.supervised import digest_of
+from ansible_collections.sparkrig.cluster.plugins.plugin_utils.engines.from_store import digest_of
 from lab import serving
 from lab.checks import faults_of
 from lab.faults import DEPLOYMENTS, QUICK

@@ -10,8 +10,7 @@ from lab.checks import faults_of
 from lab.faults import COPIES, SPLIT, until
 from lab.scenarios import PAIR, A, B
 from lab.updates import NEW_FIRMWARE, Updates
-
-BOOT_ID = "/proc/sys/kernel/random/boot_id"
+from lab.virtual_rig import BOOT_ID
 
 
 @pytest.fixture(autouse=True)

@@ -1,23 +1,17 @@
-"""What the controller reads of a node's deployments: how a start goes, how they are, and their logs."""
+"""How a deployment is on this node, as the controller is told."""
 
-import json
 import time
 from contextlib import suppress
 from typing import Any, TypedDict
 
 from .. import records
-from ..command import run
-from ..findings import Finding, faults, finding, waive
+from ..findings import Finding, finding, waive
 from ..host import units
 from ..supervisor import incidents
 from . import engine_unit, last_good, ollama, probe, states
 from . import spec as specs
 from .api import Api, ApiError
 
-# A head waits for its workers for ever, but a person should be told.
-PEER_SECONDS = 60
-# What passes by itself while the nodes' services start one after the other.
-PASSING = ("rank_unreachable", "link_down")
 INCIDENT_DAYS = 7
 
 
@@ -39,34 +33,6 @@ def current(name: str) -> tuple[states.State, bool]:
     invocation, has_ended = units.read_run(engine_unit.name_of(name))
     state = states.read(name)
     return state if state.get("invocation") == invocation else {}, has_ended
-
-
-def outcome_of(node: str, name: str, state: states.State, has_ended: bool, waited: float) -> dict[str, Any] | None:
-    found, rejection = state.get("findings", []), last_good.rejection_of(specs.read(name))
-    is_overdue = min(waited, time.time() - state.get("since", 0)) > PEER_SECONDS
-    is_stuck = any(is_overdue or one["name"] not in PASSING for one in faults(found))
-    if state.get("state") == "failed" or (state.get("state") == "waiting" and is_stuck):
-        return {"findings": rejection + found}
-    if has_ended:
-        unit = engine_unit.name_of(name)
-        cure = engine_unit.log_hint(name)
-        return {"findings": [finding("engine_not_running", node, units.log_tail(unit), f"{unit} runs", cure=cure)]}
-    if state.get("state") == "ready":
-        return {"findings": found + rejection, **{key: state.get(key) for key in ("transport", "cache_tokens")}}
-    return None
-
-
-def follow_start(node: str, name: str, last_stage: str, waited: float, seconds: float) -> dict[str, Any]:
-    """Returns its outcome, or its stage once that has moved on."""
-    began = time.monotonic()
-    while True:
-        state, has_ended = current(name)
-        if outcome := outcome_of(node, name, state, has_ended, waited):
-            return outcome
-        stage = state.get("stage") or "starting"
-        if time.monotonic() - began > (seconds if stage == last_stage else seconds / 10):
-            return {"stage": stage}
-        time.sleep(0.5)
 
 
 def is_bare_ollama(name: str, record: dict[str, Any]) -> bool:
@@ -143,17 +109,3 @@ def read(node: str, name: str, seconds: float) -> Status:
             {"state": "not answering"} if answer["findings"] else {"detail": f"answered {answer['answer'][:60]!r}"}
         )
     return report
-
-
-def read_log(name: str, cursor: str, count: int) -> tuple[list[list[Any]], str]:
-    """Lines with their times, and where to go on from."""
-    span = f"--after-cursor={cursor}" if cursor else f"--lines={count}"
-    shown = run("journalctl", f"--unit={engine_unit.name_of(name)}", span, "--output=json", "--all", timeout=120)
-    lines: list[list[Any]] = [] if shown.ok else [[time.time(), f"sparkrig: the log cannot be read: {shown.complaint}"]]
-    for entry in map(json.loads, shown.stdout.splitlines()):
-        # A line with colours or stray bytes comes as a list of numbers.
-        said = entry.get("MESSAGE") or ""
-        text = said if isinstance(said, str) else bytes(said).decode(errors="replace")
-        lines.append([int(entry["__REALTIME_TIMESTAMP"]) / 1e6, text])
-        cursor = entry["__CURSOR"]
-    return lines, cursor

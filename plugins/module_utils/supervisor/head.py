@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import wait
 
-from ..findings import Finding, FindingError, faults, finding, waive
+from ..findings import Finding, FindingError, faults, finding, findings_of, waive
 from ..serving import engine_unit, last_good, probe
 from ..serving.api import Api, ApiError
 from ..serving.spec import Spec, peers_of
@@ -16,7 +16,7 @@ from . import ollama
 from .health import Health
 from .prompt_cache import Sparing
 from .rank import ABRUPT_SECONDS, STOP_SECONDS, Rank, Reply
-from .ranks import AnyRank, ask_all, begin, findings_of, make_secrets, run_gate
+from .ranks import AnyRank, ask_all, begin, make_secrets, run_gate
 from .remote_rank import RemoteRank
 
 WATCH_SECONDS = 1

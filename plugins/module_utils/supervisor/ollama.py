@@ -1,6 +1,7 @@
 """Ollama under a supervisor. It starts with no model, and is given one once it listens."""
 
 import os
+import time
 from collections.abc import Callable
 
 from ..findings import Finding, FindingError, finding
@@ -10,7 +11,7 @@ from ..serving import engine_unit, last_good, states
 from ..serving.api import ApiError
 from ..serving.ollama import Model
 from ..serving.spec import Spec
-from . import resources
+from . import incidents, resources
 
 
 def run(name: str) -> None:
@@ -39,3 +40,11 @@ def give_model(spec: Spec, say: Callable[[str], None]) -> list[Finding]:
     except ApiError as error:
         cure = engine_unit.log_hint(name) + " A load may take ollama_timeout." * (not error.status)
         raise FindingError(finding("no_answer", node, f"{name}: {error}", "the model loads", cure=cure)) from error
+
+
+def crash_incident(spec: Spec, said: str) -> states.Incident:
+    """Of a runner that has died. Ollama replaces it, so nothing is restarted."""
+    kill = f", just after this: {kill}" if (kill := incidents.recent_kill()) else ""
+    measured = f"{spec['name']}: its runner ended{kill}, and Ollama starts another\n            | {said}"
+    incidents.save_log(spec["name"])
+    return states.Incident(time=time.time(), findings=[finding("engine_failed", spec["node"], measured, "it serves")])

@@ -1,38 +1,32 @@
 """One rank on this node. The head asks the same of its own and, through SSH, of every other."""
 
 import contextlib
-import math
 import subprocess
-import sys
 import threading
-import time
 from collections.abc import Mapping
 from typing import Any, TypedDict
 
-from .. import files
 from ..command import run
 from ..fabric import gate, link_lock
 from ..findings import Finding, FindingError, finding
 from ..host import network
 from ..serving import engine_unit, last_good
 from ..serving import spec as specs
-from ..serving.spec import NODE_PROGRAM, Process, Spec, peers_of
-from ..serving.states import Incident, Recorder
-from . import activity, container, firewall, incidents, resources, transport
+from ..serving.spec import Spec, peers_of
+from ..serving.states import Recorder
+from . import activity, container, firewall, incidents, launch, ollama, resources, transport
 from .engine_log import EngineLog
 from .memory_guard import MemoryGuard
+from .nccl_logs import NcclLogs
+from .port_keeper import PortKeeper, planned_ports
 
 STOP_SECONDS = 45
 # A stop with so little time follows a failure, so the log is saved first.
 ABRUPT_SECONDS = 1
 # The longest silence between a head and a worker during a start.
 LEASE_SECONDS = 180
-# An engine measures what is free only once its own processes are up.
-OWN_PROCESSES_BYTES = 3 * 2**30
 SECRET_FILES = {"token", "key", "key.pub"}
 GATE_TOOLS = ("roce_gid", "ib_write_bw", "iperf3")
-# How often sockets that the engine opened by itself are looked for, before and after it is ready.
-FIREWALL_SECONDS = (1, 15)
 # As a shell or Docker gives them, and as Python does.
 KILLED_CODES = (137, 143, -9, -15)
 
@@ -65,11 +59,8 @@ class Rank:
         self._process: subprocess.Popen[str] | None = None
         self._reader = threading.Thread(target=self._read_output, daemon=True)
         self._memory_guard: MemoryGuard | None = None
-        self._firewall_keeper = threading.Thread(target=self._keep_ports_closed, daemon=True)
-        self._firewall_findings: list[Finding] = []
-        self._has_ended = threading.Event()
+        self._port_keeper, self._nccl_logs = PortKeeper(spec), NcclLogs(self.name, self.log.take)
         self.is_settled, self._is_prepared, self._free_before = False, False, 0
-        self._nccl_read: dict[str, int] = {}
 
     def call(self, verb: str, **arguments: Any) -> Reply:
         if verb not in self.VERBS:
@@ -118,11 +109,6 @@ class Rank:
         self._turn.release()
         link_lock.release(self._link_holder)
 
-    @property
-    def _ports(self) -> set[int]:
-        first, last = self.spec["link_ports"] or (1, 0)
-        return {self.spec["port"], *range(first, last + 1)} - {0}
-
     def _prepare(self) -> Reply:
         self._is_prepared = True
         specs.refresh_checks(self.spec)
@@ -132,7 +118,7 @@ class Rank:
         # For Ollama that comes after the import, which would fill it again.
         found = [] if "ollama" in self.spec else resources.drop_page_cache(self.node)
         found += resources.check_memory(self.node, self.name, self.spec["memory_bytes"])
-        found += resources.check_ports(self.node, self.name, sorted(self._ports))
+        found += resources.check_ports(self.node, self.name, sorted(planned_ports(self.spec)))
         return {"findings": found, "free_bytes": resources.available_bytes()}
 
     def _gate(self, tool: str, arguments: Mapping[str, Any]) -> Reply:
@@ -140,50 +126,17 @@ class Rank:
             raise ValueError(f"unknown tool {tool!r}")
         return {"findings": gate.perform(tool, arguments)["findings"]}
 
-    def _close_ports(self) -> None:
-        unit = engine_unit.name_of(self.name)
-        ports = self._ports | {socket["port"] for socket in network.read_listeners() if socket["unit"] == unit}
-        ports -= {self.spec["port"]} if self.spec["exposed"] else set()
-        # Even if they are the same: a reload of the owner's firewall flushes every table.
-        firewall.guard(self.node, self.name, ports, self.spec["admitted"])
-
-    def _keep_ports_closed(self) -> None:
-        """Apart from `look`, whose reply must be quick."""
-        while not self._has_ended.wait(FIREWALL_SECONDS[self.is_settled]):
-            try:
-                self._close_ports()
-                self._firewall_findings = []
-            except (FindingError, OSError) as error:
-                print(f"sparkrig: {error}", flush=True)
-                failed = finding("firewall_failed", self.node, str(error), "its ports can be listed")
-                self._firewall_findings.append(error.finding if isinstance(error, FindingError) else failed)
-
-    def _command(self, secrets: Mapping[str, str], least_free: int) -> list[str]:
-        process: Process = self.spec["process"].copy()
-        if not process["image"]:
-            return [
-                sys.executable,
-                "-I",
-                str(NODE_PROGRAM),
-                "ollama" if "ollama" in self.spec else "lmstudio",
-                self.name,
-            ]
-        if asked := process["share_of_free"]:
-            share = min(0.95, math.ceil(1000 * asked["size"] / max(1, least_free - OWN_PROCESSES_BYTES)) / 1000)
-            process["command"] = [*process["command"], f"{asked['flag']}={share}"]
-        container.write_script(container.private_folder(self.name), process, secrets)
-        folder = self.spec["model_folder"]
-        return container.command(self.name, process, container.model_mounts(self.name, folder) if folder else ())
-
     def _start(self, secrets: Mapping[str, str], least_free: int = 0) -> None:
         """A share of free memory is taken of the least that any rank has."""
         if not secrets.keys() <= SECRET_FILES:
             raise ValueError(f"unknown secrets {sorted(secrets)}")
         link_lock.release(self._link_holder)
-        self._close_ports()
+        # Taking the turn may have changed the spec.
+        self._port_keeper = PortKeeper(self.spec)
+        self._port_keeper.close()
         self._free_before = resources.available_bytes()
         self._process = subprocess.Popen(
-            self._command(secrets, least_free),
+            launch.command(self.spec, secrets, least_free),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -193,7 +146,7 @@ class Rank:
         self._memory_guard = MemoryGuard(self.spec)
         self._memory_guard.begin()
         self._reader.start()
-        self._firewall_keeper.start()
+        self._port_keeper.begin()
 
     def _read_output(self) -> None:
         assert self._process
@@ -201,17 +154,6 @@ class Rank:
         for line in self._process.stdout:
             print(line, end="", flush=True)
             self.log.take(line)
-
-    def _read_nccl_logs(self) -> str:
-        """Ray and MPI send a worker's output to the head, so NCCL writes to files, which go to this rank's log."""
-        whole = ""
-        for path in sorted((container.private_folder(self.name) / container.NCCL_LOGS).glob("*")):
-            text = files.read_text(path).rpartition("\n")[0]
-            for line in filter(None, text[self._nccl_read.get(path.name, 0) :].splitlines()):
-                print(line.encode(errors="replace").decode(), flush=True)
-                self.log.take(line)
-            self._nccl_read[path.name], whole = len(text), f"{whole}{text}\n"
-        return whole
 
     def _failure(self, event: str) -> Finding:
         sign = self.log.sign
@@ -224,22 +166,15 @@ class Rank:
     def exit_code(self) -> int | None:
         return self._process.poll() if self._process else None
 
-    def _note_ollamas_crash(self) -> None:
-        said, self.log.ollama_crash = self.log.ollama_crash, ""
-        if said and self.is_settled and self._recorder:
-            kill = f", just after this: {kill}" if (kill := incidents.recent_kill()) else ""
-            measured = f"{self.name}: its runner ended{kill}, and Ollama starts another\n            | {said}"
-            found = finding("engine_failed", self.node, measured, "it serves")
-            incidents.save_log(self.name)
-            self._recorder.note(incident=Incident(time=time.time(), findings=[found]))
-
     def _look(self, complaint: str = "") -> Reply:
         """With a `complaint`, the rank fails with it."""
         specs.refresh_checks(self.spec)
-        self._read_nccl_logs()
+        self._nccl_logs.read()
         if self._memory_guard and self._memory_guard.findings:
             return {"findings": self._memory_guard.findings}
-        self._note_ollamas_crash()
+        crash, self.log.ollama_crash = self.log.ollama_crash, ""
+        if crash and self.is_settled and self._recorder:
+            self._recorder.note(incident=ollama.crash_incident(self.spec, crash))
         if self.exit_code is not None or (self.log.is_doomed and not self.is_settled):
             # Its last lines may still be on their way.
             self._reader.join(3)
@@ -250,8 +185,7 @@ class Rank:
         if complaint:
             return {"findings": [self._failure(complaint)]}
         return {
-            # Once may be a node that is too busy to answer.
-            "findings": self._firewall_findings[1:2],
+            "findings": self._port_keeper.findings,
             "stage": self.log.stage,
             "cache_tokens": self.log.cache_tokens,
             "news": self.log.news,
@@ -260,7 +194,7 @@ class Rank:
 
     def _prove(self) -> Reply:
         if self.spec["network"]:
-            said = self._read_nccl_logs()
+            said = self._nccl_logs.read()
             way, found = transport.judge_nccl(self.node, said, self.spec["network"], self.spec["devices"])
         else:
             addresses = [peer["address"] for peer in peers_of(self.spec)]
@@ -268,7 +202,7 @@ class Rank:
         return {"transport": way, "findings": found}
 
     def _settle(self) -> None:
-        self._close_ports()
+        self._port_keeper.settle()
         self.is_settled = True
         if self._memory_guard:
             self._memory_guard.note_ready()
@@ -292,13 +226,12 @@ class Rank:
     def _stop(self, seconds: int = STOP_SECONDS) -> None:
         if self._is_prepared:
             self._is_prepared = False
-            self._has_ended.set()
             if self._recorder and self._process and seconds == ABRUPT_SECONDS:
                 incidents.save_log(self.name)
             self._stop_engine(seconds)
             if self._memory_guard:
                 self._memory_guard.end()
-                self._firewall_keeper.join()
+            self._port_keeper.end()
             clean_up(self.name)
         self._yield_turn()
 

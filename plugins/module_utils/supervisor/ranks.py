@@ -4,13 +4,13 @@ import secrets
 import tempfile
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import Any, Protocol
 
 from ..command import run
-from ..findings import Finding, faults, finding
+from ..findings import Finding, faults, finding, findings_of
 from ..serving.spec import Gate, GateStep
 from .rank import Reply
 
@@ -22,10 +22,6 @@ class AnyRank(Protocol):
     node: str
 
     def call(self, verb: str, **arguments: Any) -> Reply: ...
-
-
-def findings_of(replies: Iterable[Reply]) -> list[Finding]:
-    return [found for reply in replies for found in reply.get("findings", [])]
 
 
 def begin(rank: AnyRank, verb: str, **arguments: Any) -> Future[Reply]:

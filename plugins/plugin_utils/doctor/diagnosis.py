@@ -8,7 +8,7 @@ from typing import Any
 from ...module_utils import records
 from ...module_utils.doctor import machine
 from ...module_utils.fabric.bandwidth import Measurement
-from ...module_utils.findings import Finding, finding, waive
+from ...module_utils.findings import Finding, distinct, finding, waive
 from ...module_utils.serving.status import Status
 from .. import day_to_day, deployments, gate_records
 from ..pastes.host import KIB_IN_GIB
@@ -100,7 +100,7 @@ def make(case: Case, link_results: Results, *, measure: bool) -> Diagnosis:
     found += [*engines.judge(case, fabric), *_own_deployments(case, statuses)]
     lines = [line for node in case.nodes for line in _describe(node, fabric)]
     return Diagnosis(
-        findings=waive((one for n, one in enumerate(found) if one not in found[:n]), case.settings.waived_findings),
+        findings=waive(distinct(found), case.settings.waived_findings),
         overview="\n".join((*lines, *(f"{name}: not examined" for name in case.absent))),
         link="Not measured." if note == "Measured." and not tried["measurements"] else note,
         measurements=tried["measurements"],

@@ -10,7 +10,7 @@ from ...module_utils.supervisor.container import NCCL_LOGS, mount
 from ..models import fit
 from ..values import BadValueError
 from .base import Deployment, Sizing
-from .supervised import Rank, Supervised, bare_process, digest_of, downloaded
+from .from_store import FromStore, Rank, bare_process, digest_of, downloaded
 
 KEYS = ("preset", "image", "tensor_parallel", "pipeline_parallel", "kv_dtype", "memory_gib", "args", "mounts")
 BY_THE_PLAN = "The plan sets it, from the keys nodes and layout."
@@ -94,7 +94,7 @@ def _encodings(rank: Rank) -> list[Artifact]:
     return [downloaded("the vocabulary of gpt-oss", "encodings", downloads)] * (rank.sizing["family"] == "gpt_oss")
 
 
-class InContainer(Supervised):
+class InContainer(FromStore):
     can_split = True
     overhead_bytes = fit.TORCH_OVERHEAD
     honoured_keys: tuple[str, ...] = KEYS

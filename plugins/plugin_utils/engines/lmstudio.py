@@ -9,7 +9,7 @@ from ..models import fit
 from ..values import BadValueError
 from .base import Deployment, Sizing
 from .flags import Owned, owned
-from .supervised import Rank, Supervised, bare_process, downloaded
+from .from_store import FromStore, Rank, bare_process, downloaded
 
 ARCHIVE = "llmster.tar.gz"
 PLATFORMS = {"aarch64": "arm64", "x86_64": "x64"}
@@ -32,7 +32,7 @@ def _archive(rank: Rank) -> Artifact:
     return downloaded(f"LM Studio {release}", "lmstudio", {ARCHIVE: Download(url=url, checksum=checksum)})
 
 
-class LmStudio(Supervised):
+class LmStudio(FromStore):
     title = "LM Studio"
     usual_port = 1234
     overhead_bytes = fit.GGUF_OVERHEAD

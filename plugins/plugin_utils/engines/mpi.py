@@ -5,7 +5,7 @@ import shlex
 from ...module_utils.serving.spec import INSIDE, Process
 from ...module_utils.supervisor.artifacts import Artifact
 from . import containers
-from .supervised import Rank
+from .from_store import Rank
 
 _INSTALL_SSH = """\
 [ -x /usr/sbin/sshd ] && command -v ssh && exit

@@ -10,7 +10,7 @@ from ...module_utils.serving.spec import Process
 from ..models import fit
 from ..values import BadValueError
 from .base import Deployment, Engine
-from .supervised import bare_process
+from .from_store import bare_process
 
 
 def _library_name(model: str) -> str:

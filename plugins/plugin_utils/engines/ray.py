@@ -6,7 +6,7 @@ import shlex
 from ...module_utils.serving.spec import INSIDE, LINK_PORTS, Process
 from ...module_utils.supervisor.artifacts import Artifact
 from . import containers
-from .supervised import LOOPBACK, Rank
+from .from_store import LOOPBACK, Rank
 
 # It would take 30% of the node's memory, and vLLM passes no tensor through it.
 OBJECT_STORE_BYTES = 2**29

@@ -8,7 +8,7 @@ from ...module_utils.serving.spec import Process, ShareOfFree, model_inside
 from . import containers
 from .base import total_bytes
 from .flags import Owned, owned
-from .supervised import Rank
+from .from_store import Rank
 
 _CACHE_TYPES = {"fp8": "fp8_e4m3"}
 # It keeps a few tokens for itself, and would cut a request of the whole context short.

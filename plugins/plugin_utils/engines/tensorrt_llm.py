@@ -15,7 +15,7 @@ from ..values import BadValueError
 from . import containers, mpi
 from .base import Deployment, Sizing
 from .flags import Owned, owned
-from .supervised import Rank, bare_process, digest_of
+from .from_store import Rank, bare_process, digest_of
 
 # Of what is free after loading. The cap on tokens is what sets the size.
 MOST_OF_FREE = 0.8

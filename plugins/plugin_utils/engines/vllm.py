@@ -10,7 +10,7 @@ from ...module_utils.supervisor.artifacts import Artifact
 from . import containers, ray
 from .base import total_bytes
 from .flags import Owned, owned
-from .supervised import Rank
+from .from_store import Rank
 
 # It rounds each request up to blocks of this many tokens, and keeps one block for itself.
 BLOCK_TOKENS = 16

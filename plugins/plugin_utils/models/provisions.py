@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import TypedDict
 
 from ...module_utils.models import images, store
-from ..engines import SUPERVISED
+from ..engines import FROM_STORE
 from ..engines.base import Sizing
-from ..engines.supervised import Provision
+from ..engines.from_store import Provision
 from ..plan import Plan
 from .choice import Choice
 from .request import Request
@@ -16,7 +16,7 @@ from .request import Request
 class Provided(TypedDict):
     # Of every started deployment whose model could be sized.
     sized: dict[str, Sizing]
-    # Of the supervised ones that this run is for.
+    # Of those that this run is for, and that serve from the store.
     deployments: dict[str, Provision]
     # Each image's name on the nodes. One that is still to be pulled keeps its own.
     images: dict[str, str]
@@ -36,6 +36,6 @@ def make(plan: Plan, request: Request, choice: Choice, sized: Mapping[str, Sizin
             image=named.get(one["image"], ""),
         )
         for one in plan["deployments"]
-        if one["engine"] in SUPERVISED and one["name"] in plan["selected"] and (listing := listings.get(one["name"]))
+        if one["engine"] in FROM_STORE and one["name"] in plan["selected"] and (listing := listings.get(one["name"]))
     }
     return Provided(sized=dict(sized), deployments=provisions, images=named)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
-from ...module_utils.findings import Finding, finding
+from ...module_utils.findings import Finding, faults, finding, findings_of
 from ...module_utils.models import sources
 from ...module_utils.models.store import Entry
 from ...module_utils.node_facts import NodeFacts
@@ -33,10 +33,6 @@ def _by_node(results: Results) -> dict[str, Any]:
     return {result["node"]: result for result in results if "node" in result}
 
 
-def findings_of(results: Results) -> list[Finding]:
-    return [found for result in results for found in result.get("findings", [])]
-
-
 def decide(
     plan: Plan, facts: Mapping[str, NodeFacts], request: Request, surveys: Surveys, lookups: Results
 ) -> Decision:
@@ -54,7 +50,7 @@ def decide(
 
 
 def transfers(decision: Decision, plan: Plan, request: Request, surveys: Surveys, gatherings: Results) -> Transfers:
-    if any(found["severity"] == "fault" for found in findings_of(gatherings)):
+    if faults(findings_of(gatherings)):
         return Transfers(fetches=[], copies=[], findings=findings_of(gatherings))
     chosen, answered = decision["choice"], decision["answered"]
     planned = logistics.transfers(plan, request, surveys, chosen, answered, _by_node(gatherings))

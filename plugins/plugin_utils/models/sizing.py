@@ -7,7 +7,7 @@ from functools import cached_property
 from ...module_utils.findings import Finding, finding
 from ...module_utils.host.system import GIB
 from ...module_utils.models.listing import Description
-from ..engines import ENGINES, SUPERVISED, flags
+from ..engines import ENGINES, FROM_STORE, flags
 from ..engines.base import Deployment, Sizing
 from ..values import BadValueError
 from . import families, fit
@@ -103,7 +103,7 @@ def _objection(tenant: Tenant) -> BadValueError | None:
         return misfit
     is_stretched = any(flags.name_of(word).startswith(_STRETCHING_FLAGS) for word in deployment["args"])
     # Ollama finds the limit of safetensors itself, once it has converted them.
-    is_judged_here = shape.is_gguf or (deployment["engine"] in SUPERVISED and not is_stretched)
+    is_judged_here = shape.is_gguf or (deployment["engine"] in FROM_STORE and not is_stretched)
     if is_judged_here and need.context > shape.max_context > 0:
         cure = f"Set context to {shape.max_context} or less, or leave it out."
         return BadValueError(f"context {need.context}", f"at most the model's {shape.max_context}", cure)

@@ -3,15 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
-from ...module_utils import records
-from ...module_utils.findings import Finding, faults, finding
+from ...module_utils.findings import Finding, faults, finding, findings_of
 from ...module_utils.host.system import GIB
-from ...module_utils.serving import engine_unit
 from ...module_utils.serving.spec import INSIDE, Peer, Spec
 from ...module_utils.supervisor.all_reduce import RESULT
 from .. import links, nccl, placement, services
 from ..engines import containers
-from ..engines.supervised import bare_process
+from ..engines.from_store import bare_process
 from ..plan import Plan
 from . import specs
 from .specs import Facts
@@ -66,10 +64,9 @@ def obstacles(facts: Facts, in_play: Sequence[str]) -> list[Finding]:
     if len(facts) < 2:
         return [finding("not_checked", "", "NCCL has no peer to talk to", "two nodes", cure="One node needs no NCCL.")]
     return services.left_out("the test of NCCL", sorted(facts), in_play) or [
-        finding("model_loaded", node, f"deployment {engine_unit.deployment_of(name)}", "an idle GPU")
+        finding("model_loaded", node, f"deployment {name}", "an idle GPU")
         for node in sorted(facts)
-        for name, unit in facts[node]["units"].items()
-        if name.startswith(engine_unit.PREFIX) and unit["active"]
+        for name in services.running(facts[node])
     ]
 
 
@@ -83,27 +80,16 @@ def spec_of(plan: Plan, node: str, images: Mapping[str, str]) -> Spec:
     process["docker_options"] = containers.docker_options(plan["role_settings"], gpu=plan["gpu"], rdma=plan["rdma"])
     process["files"], process["environment"] = {"all_reduce.py": _SCRIPT}, network | containers.nccl_log()
     name, devices = specs.expected_transport(plan, node, network)
-    return Spec(
-        format=records.FORMAT,
-        id="",
-        name="_nccl-test",
-        node=node,
-        ranks=ranks,
-        service_user=plan["service_user"],
-        task="",
-        port=0,
-        ready_path="",
-        exposed=False,
-        model_folder="",
-        memory_bytes=4 * size,
-        link_ports=[PORT, PORT],
-        admitted=links.admitted(plan, node, nodes),
-        network=name,
-        devices=devices,
-        gpu=plan["gpu"],
-        process=process,
-        checks={**specs.checks_of(plan, {"prompt": "", "expect": ""}, []), "start_seconds": SECONDS},
-    )
+    checks = specs.checks_of(plan, {"prompt": "", "expect": ""}, [])
+    return {
+        **specs.alone(plan, "_nccl-test", node, process, {**checks, "start_seconds": SECONDS}),
+        "ranks": ranks,
+        "memory_bytes": 4 * size,
+        "link_ports": [PORT, PORT],
+        "admitted": links.admitted(plan, node, nodes),
+        "network": name,
+        "devices": devices,
+    }
 
 
 def _least_gbytes(plan: Plan) -> float:
@@ -114,7 +100,7 @@ def _least_gbytes(plan: Plan) -> float:
 
 
 def judge(plan: Plan, outcomes: Sequence[Mapping[str, Any]]) -> Verdict:
-    found = [one for outcome in outcomes for one in outcome["findings"]]
+    found = findings_of(outcomes)
     # A rank that could not begin makes the others wait in vain.
     causes = [one for one in faults(found) if one["name"] != "engine_failed"]
     if not all("gbytes" in outcome for outcome in outcomes):

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...module_utils.supervisor import flag_check
-from ..engines import SUPERVISED
-from ..engines.supervised import digest_of
+from ..engines import FROM_STORE
+from ..engines.from_store import digest_of
 from ..models import image_logistics, run
 from ..models.choice import Surveys, image_holders
 from ..models.request import Request
@@ -37,7 +37,7 @@ def outstanding(
             continue
         content = choice["images"][reference]["content"]
         holders = [node for node in image_holders(reference, content, surveys) if node in request["in_play"]]
-        process = SUPERVISED[deployment["engine"]].flag_check(head)
+        process = FROM_STORE[deployment["engine"]].flag_check(head)
         if process and holders and (key := digest_of(process["image"], process["command"])) not in passed:
             # An image of the owner's gets sparkrig's name only at the end.
             pinned = surveys[holders[0]]["images"][reference]["pinned"]

@@ -3,14 +3,13 @@
 from collections.abc import Mapping
 from typing import Any, TypedDict
 
-from ...module_utils import records
 from ...module_utils.serving import engine_unit, states
 from ...module_utils.serving.ollama_survey import Held
-from ...module_utils.serving.spec import InOllama, Peer, Spec
+from ...module_utils.serving.spec import InOllama, Spec
 from .. import base_os, deployments
 from ..engines import OLLAMA
 from ..engines.base import Deployment
-from ..engines.supervised import LOOPBACK, digest_of
+from ..engines.from_store import digest_of
 from ..plan import Plan
 from . import specs, standing
 from .specs import Facts
@@ -35,34 +34,22 @@ def started_on(plan: Plan, node: str) -> list[Deployment]:
 def of_replica(plan: Plan, deployment: Deployment, node: str, given: Given, declared: Mapping[Any, Any]) -> list[Spec]:
     """As a group of one."""
     checks = specs.checks_of(plan, deployment["probe"], [node])
-    spec = Spec(
-        format=records.FORMAT,
-        id="",
-        name=deployment["name"],
-        node=node,
-        ranks=[Peer(node=node, address=LOOPBACK)],
-        service_user=plan["service_user"],
-        task=deployment["task"] or "",
-        port=deployment["port"],
-        ready_path="/api/tags",
-        exposed=deployment["expose"],
-        model_folder="",
-        memory_bytes=0,
-        link_ports=[],
-        admitted=[],
-        network="",
-        devices=[],
-        gpu=plan["gpu"],
-        process=OLLAMA.process(deployment, given["home"], given["store"]),
-        ollama=InOllama(
+    checks["load_seconds"], checks["reserve_gib"] = float(given["timeout"]), float(given["reserve_gib"])
+    process = OLLAMA.process(deployment, given["home"], given["store"])
+    spec: Spec = {
+        **specs.alone(plan, deployment["name"], node, process, checks),
+        "task": deployment["task"] or "",
+        "port": deployment["port"],
+        "ready_path": "/api/tags",
+        "exposed": deployment["expose"],
+        "ollama": InOllama(
             source=deployment["model"],
             revision=deployment["revision"],
             stored=given["held"][node][deployment["name"]]["stored"],
             store=given["store"],
             context=deployment["context"] or 0,
         ),
-        checks={**checks, "load_seconds": float(given["timeout"]), "reserve_gib": float(given["reserve_gib"])},
-    )
+    }
     return specs.with_shared_id([spec], declared)
 
 

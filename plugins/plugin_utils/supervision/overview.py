@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 from ...module_utils.host.system import GIB
 from ...module_utils.serving import engine_unit
 from .. import services
-from ..engines import SUPERVISED
+from ..engines import FROM_STORE
 from ..engines.base import Deployment, Sizing, total_bytes
 from ..models import memory
 from ..models.provisions import Provided
@@ -45,13 +45,13 @@ def _action(deployment: Deployment, node: str, facts: Facts, spec_id: str) -> st
     return "start" if not (unit and unit["active"]) else "keep" if unit["spec"] == spec_id else "restart"
 
 
-def _supervised(plan: Plan, facts: Facts, one: Deployment, provided: Provided, declared: Any) -> list[PlannedRank]:
+def _from_store(plan: Plan, facts: Facts, one: Deployment, provided: Provided, declared: Any) -> list[PlannedRank]:
     provision, planned = provided["deployments"][one["name"]], []
     for group in specs.groups_of(one, provision["sizing"]["layout"]):
         ranks = specs.ranks_of(plan, facts, one, provision, group)
         wanted = specs.of_group(plan, ranks, group, declared)
         for rank, spec in zip(ranks, wanted, strict=True):
-            process, own = spec["process"], SUPERVISED[one["engine"]].command(rank)
+            process, own = spec["process"], FROM_STORE[one["engine"]].command(rank)
             commands = [line for line in process["prelude"].splitlines() if line.startswith("ray ")]
             commands += [shlex.join(own)] * (own != process["command"] and not rank.number)
             last = shlex.join(process["command"])
@@ -89,8 +89,8 @@ def make(plan: Plan, facts: Facts, provided: Provided, ollama: ollama_specs.Give
                 PlannedRank(node=n, action=_action(one, n, facts, ""), commands=[], environment={})
                 for n in one["nodes"]
             ]
-        elif one["engine"] in SUPERVISED:
-            ranks = _supervised(plan, facts, one, provided, declared)
+        elif one["engine"] in FROM_STORE:
+            ranks = _from_store(plan, facts, one, provided, declared)
         else:
             ranks = _of_ollama(plan, facts, one, ollama, declared)
         planned.append(

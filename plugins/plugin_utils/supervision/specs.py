@@ -6,11 +6,11 @@ from typing import Any
 
 from ...module_utils import records
 from ...module_utils.node_facts import NodeFacts
-from ...module_utils.serving.spec import LINK_PORTS, Checks, Peer, Spec
+from ...module_utils.serving.spec import LINK_PORTS, Checks, Peer, Process, Spec
 from .. import deployments, healing, links, nccl
-from ..engines import SUPERVISED, presets
+from ..engines import FROM_STORE, presets
 from ..engines.base import Deployment, total_bytes
-from ..engines.supervised import LOOPBACK, Provision, Rank, digest_of
+from ..engines.from_store import LOOPBACK, Provision, Rank, digest_of
 from ..models import memory
 from ..plan import Plan
 
@@ -66,35 +66,53 @@ def expected_transport(plan: Plan, node: str, network: Mapping[str, str]) -> tup
     return name, [rail["device"] for rail in plan["nodes"][node]["rails"] if name == "IB" and rail["device"] in wanted]
 
 
+def alone(plan: Plan, name: str, node: str, process: Process, checks: Checks) -> Spec:
+    """Of a process with no peer, port or model. Every other spec is this one with something added."""
+    return Spec(
+        format=records.FORMAT,
+        id="",
+        name=name,
+        node=node,
+        ranks=[Peer(node=node, address=LOOPBACK)],
+        service_user=plan["service_user"],
+        task="",
+        port=0,
+        ready_path="",
+        exposed=False,
+        model_folder="",
+        memory_bytes=0,
+        link_ports=[],
+        admitted=[],
+        network="",
+        devices=[],
+        gpu=plan["gpu"],
+        process=process,
+        checks=checks,
+    )
+
+
 def _spec(plan: Plan, rank: Rank, group: list[str]) -> Spec:
-    deployment, node, engine = rank.deployment, group[rank.number], SUPERVISED[rank.deployment["engine"]]
+    deployment, node, engine = rank.deployment, group[rank.number], FROM_STORE[rank.deployment["engine"]]
     process, first = engine.process(rank), deployment["link_port"]
     if deployment["preset"]:
         process["environment"] |= presets.read_all()[deployment["preset"]].get("env", {})
     network, devices = expected_transport(plan, node, rank.network)
-    return Spec(
-        format=records.FORMAT,
-        id="",
-        name=deployment["name"],
-        node=node,
-        ranks=[Peer(node=peer, address=address) for peer, address in zip(group, rank.addresses, strict=True)],
-        service_user=plan["service_user"],
-        task=rank.sizing["task"],
-        port=deployment["port"],
-        ready_path=engine.ready_path,
-        exposed=rank.is_exposed,
-        model_folder=rank.provision["model_folder"],
-        memory_bytes=total_bytes(rank.sizing),
-        link_ports=[first, first + LINK_PORTS - 1] * rank.is_split,
-        admitted=links.admitted(plan, node, group),
-        network=network,
-        devices=devices,
-        gpu=plan["gpu"],
-        process=process,
-        checks=checks_of(
-            plan, deployment["probe"], group, rank.sizing["context"] * engine.may_shrink_cache, engine.counters
-        ),
-    )
+    least_cache_tokens = rank.sizing["context"] * engine.may_shrink_cache
+    checks = checks_of(plan, deployment["probe"], group, least_cache_tokens, engine.counters)
+    return {
+        **alone(plan, deployment["name"], node, process, checks),
+        "ranks": [Peer(node=peer, address=address) for peer, address in zip(group, rank.addresses, strict=True)],
+        "task": rank.sizing["task"],
+        "port": deployment["port"],
+        "ready_path": engine.ready_path,
+        "exposed": rank.is_exposed,
+        "model_folder": rank.provision["model_folder"],
+        "memory_bytes": total_bytes(rank.sizing),
+        "link_ports": [first, first + LINK_PORTS - 1] * rank.is_split,
+        "admitted": links.admitted(plan, node, group),
+        "network": network,
+        "devices": devices,
+    }
 
 
 def of_group(plan: Plan, ranks: list[Rank], group: list[str], declared: Mapping[Any, Any]) -> list[Spec]:

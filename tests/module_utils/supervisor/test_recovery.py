@@ -10,7 +10,7 @@ import pytest
 
 from ansible_collections.sparkrig.cluster.plugins.module_utils.findings import finding
 from ansible_collections.sparkrig.cluster.plugins.module_utils.host import system
-from ansible_collections.sparkrig.cluster.plugins.module_utils.serving import last_good, states, status
+from ansible_collections.sparkrig.cluster.plugins.module_utils.serving import last_good, starts, states
 from ansible_collections.sparkrig.cluster.plugins.module_utils.serving import spec as specs
 from ansible_collections.sparkrig.cluster.plugins.module_utils.supervisor import head, rank, recovery
 from ansible_collections.sparkrig.cluster.plugins.module_utils.supervisor.termination import StopError
@@ -69,7 +69,7 @@ def lead(monkeypatch):
             seen.code = recovery.Recovery(spec, states.Recorder("chat", spec["id"]), termination).lead()
         seen.state = states.read("chat")
         seen.told = (
-            named(status.outcome_of("a", "chat", seen.state, False, 0)["findings"]) if "freeze" not in due else []
+            named(starts.outcome_of("a", "chat", seen.state, False, 0)["findings"]) if "freeze" not in due else []
         )
         return seen
 

@@ -5,7 +5,12 @@ import json
 import pytest
 
 from ansible_collections.sparkrig.cluster.plugins.module_utils.findings import finding
-from ansible_collections.sparkrig.cluster.plugins.plugin_utils.supervision import ollama_specs, overview, specs, work
+from ansible_collections.sparkrig.cluster.plugins.plugin_utils.supervision import (
+    agenda,
+    ollama_specs,
+    overview,
+    specs,
+)
 from builders import names
 from serving_builders import Served
 
@@ -69,7 +74,7 @@ def test_one_from_before_they_were_supervised_is_asked_and_warned_of_and_left_al
     decided = served.work("ollama")
     (shown,) = overview.make(served.plan, served.facts, served.provided, served.ollama, served.declared)
 
-    assert (turns(served), decided["nodes"]["a"]["services"], len(work.to_ask(decided["nodes"]["a"], []))) == (
+    assert (turns(served), decided["nodes"]["a"]["services"], len(agenda.to_ask(decided["nodes"]["a"], []))) == (
         [[]],
         [],
         1,

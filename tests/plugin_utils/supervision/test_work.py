@@ -9,7 +9,7 @@ from ansible_collections.sparkrig.cluster.plugins.module_utils.serving.spec impo
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils import day_to_day, node_program, services
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils.plan import Host
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils.supervision import all_reduce, overview, specs
-from ansible_collections.sparkrig.cluster.plugins.plugin_utils.supervision.work import making_room
+from ansible_collections.sparkrig.cluster.plugins.plugin_utils.supervision.room import making_room
 from builders import names
 from serving_builders import Served, ready_sparks
 

@@ -94,7 +94,7 @@ def downloaded(what: str, kind: str, downloads: dict[str, Download]) -> Artifact
     )
 
 
-class Supervised(Engine):
+class FromStore(Engine):
     ready_path = "/health"
     may_shrink_cache = False
     # Metrics of which one moves at every step, in a long prompt too.

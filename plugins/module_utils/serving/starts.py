@@ -1,0 +1,42 @@
+"""Follows a deployment's start for the controller."""
+
+import time
+from typing import Any
+
+from ..findings import faults, finding
+from ..host import units
+from . import engine_unit, last_good, states, status
+from . import spec as specs
+
+# A head waits for its workers for ever, but a person should be told.
+PEER_SECONDS = 60
+# What passes by itself while the nodes' services start one after the other.
+PASSING = ("rank_unreachable", "link_down")
+
+
+def outcome_of(node: str, name: str, state: states.State, has_ended: bool, waited: float) -> dict[str, Any] | None:
+    found, rejection = state.get("findings", []), last_good.rejection_of(specs.read(name))
+    is_overdue = min(waited, time.time() - state.get("since", 0)) > PEER_SECONDS
+    is_stuck = any(is_overdue or one["name"] not in PASSING for one in faults(found))
+    if state.get("state") == "failed" or (state.get("state") == "waiting" and is_stuck):
+        return {"findings": rejection + found}
+    if has_ended:
+        unit = engine_unit.name_of(name)
+        cure = engine_unit.log_hint(name)
+        return {"findings": [finding("engine_not_running", node, units.log_tail(unit), f"{unit} runs", cure=cure)]}
+    if state.get("state") == "ready":
+        return {"findings": found + rejection, **{key: state.get(key) for key in ("transport", "cache_tokens")}}
+    return None
+
+
+def follow(node: str, name: str, last_stage: str, waited: float, seconds: float) -> dict[str, Any]:
+    """Returns its outcome, or its stage once that has moved on."""
+    began = time.monotonic()
+    while True:
+        state, has_ended = status.current(name)
+        if outcome := outcome_of(node, name, state, has_ended, waited):
+            return outcome
+        stage = state.get("stage") or "starting"
+        if time.monotonic() - began > (seconds if stage == last_stage else seconds / 10):
+            return {"stage": stage}
+        time.sleep(0.5)
