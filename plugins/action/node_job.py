@@ -16,7 +16,8 @@ class ActionModule(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         program = base64.b64encode(node_program.pack()).decode()
-        arguments = {**self._task.args, "ticket": uuid.uuid4().hex, "program": program}
+        ticket = self._task.args["work"].get("ticket") or uuid.uuid4().hex
+        arguments = {**self._task.args, "ticket": ticket, "program": program}
         while True:
             result = dict(self._execute_module(module_args=arguments, task_vars=task_vars))
             # With -vvv, it would show the whole program.

@@ -50,6 +50,10 @@ def faults(findings: Iterable[Finding]) -> list[Finding]:
     return [found for found in findings if found["severity"] == "fault"]
 
 
+def has_fault(findings: Iterable[Finding], waived: Collection[str]) -> bool:
+    return bool(faults(waive(findings, waived)))
+
+
 def findings_of(results: Iterable[Mapping[str, Any]]) -> list[Finding]:
     return [found for result in results for found in result.get("findings", [])]
 

@@ -16,6 +16,14 @@ from .job_progress import State
 from .waiting import wait_until
 
 FOLDER = files.RUNTIME / "jobs"
+SAFE_TO_STOP = ("transfer", "image", "offer")
+
+
+def name_for(job: str) -> str:
+    """Work on images has a name of its own, so that it can run beside a download."""
+    if job in ("pull", "check_flags"):
+        return "image"
+    return next((name for name in ("offer", "upgrade") if job.startswith(name)), "transfer")
 
 
 def unit_of(name: str) -> str:
@@ -60,6 +68,7 @@ def _start(name: str, ticket: str, program: bytes, work: Mapping[str, Any], secr
     options = (f"--unit={unit_of(name)}", "--collect", "--quiet", f"--property=ExecStopPost=/bin/rm -f {order}")
     if not (outcome := run("systemd-run", *options, sys.executable, "-I", str(packed), "job", str(order))).ok:
         order.unlink()
+        state_path(order).unlink()
         raise FindingError(finding("job_failed", work["node"], outcome.complaint, f"{unit_of(name)} starts"))
 
 

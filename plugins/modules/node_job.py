@@ -11,10 +11,10 @@ options:
     type: dict
     required: true
   state:
-    description: Whether to run it or to end it.
+    description: V(launched) only sets it going. A later V(started) with the same ticket in O(work) has its result.
     type: str
     default: started
-    choices: [started, stopped]
+    choices: [started, launched, stopped]
   secrets:
     description: One JSON text.
     type: str
@@ -42,7 +42,7 @@ from ..module_utils.findings import FindingError
 
 ARGUMENTS = {
     "work": {"type": "dict", "required": True},
-    "state": {"type": "str", "default": "started", "choices": ["started", "stopped"]},
+    "state": {"type": "str", "default": "started", "choices": ["started", "launched", "stopped"]},
     "secrets": {"type": "str", "no_log": True},
     "copy_secret": {"type": "str", "no_log": True},
     "ticket": {"type": "str", "required": True},
@@ -55,17 +55,21 @@ REPORT_SECONDS = 10
 def main() -> None:
     module = AnsibleModule(ARGUMENTS)
     params, work = module.params, module.params["work"]
-    name = next((kind for kind in ("offer", "upgrade") if work["job"].startswith(kind)), "transfer")
+    name = jobs.name_for(work["job"])
     known = {"node": work["node"], "findings": []}
     if params["state"] == "stopped":
         jobs.stop(name)
         module.exit_json(changed=False, **known)
     secrets = json.dumps(json.loads(params["secrets"] or "{}") | {"copy": params["copy_secret"] or ""})
+    is_awaited = params["state"] == "started"
+    program, wait = base64.b64decode(params["program"]), REPORT_SECONDS if is_awaited else 0
     try:
         # An offer that an interrupted run left may still be feeding its peer, and ends by itself.
-        state = jobs.advance(name, params["ticket"], base64.b64decode(params["program"]), work, secrets, REPORT_SECONDS)
+        state = jobs.advance(name, params["ticket"], program, work, secrets, wait)
     except FindingError as error:
         state = {"result": {"findings": [error.finding]}}
+    if not is_awaited:
+        module.exit_json(changed=False, **known)
     if "result" in state or state.get("ready"):
         module.exit_json(**{"changed": False, **known, **state.get("result", {})})
     module.exit_json(changed=False, progress=state, **known)

@@ -39,7 +39,7 @@ def clear_errors(as_json: bool = False) -> Iterator[None]:
     except KeyboardInterrupt:
         display.console(stderr=True).print(
             "Interrupted. A step that a node had begun finishes there, and test servers end within minutes. "
-            "A download goes on until `sudo systemctl stop sparkrig-transfer`, and an update to its end. "
+            "A download goes on until `sudo systemctl stop sparkrig-transfer`, and a pull or an update to its end. "
             "It is safe to run again."
         )
         raise typer.Exit(130) from None

@@ -41,9 +41,9 @@ def test_a_script_must_say_yes_to_what_disrupts(command):
     assert (run.exit_code, "Add --yes" in json.loads(run.stdout)["errors"][0]) == (2, True)
 
 
-@pytest.mark.parametrize("command", ["upgrade", "down"])
+@pytest.mark.parametrize("command", ["upgrade --yes", "down --yes", "models remove lab/model"])
 def test_an_empty_limit_does_not_mean_all(command):
-    run = sparkrig(command, "-i", CHECKOUT / "inventory/hosts.yml", "--yes", "--limit", "", "--json")
+    run = sparkrig(*command.split(), "-i", CHECKOUT / "inventory/hosts.yml", "--limit", "", "--json")
 
     assert (run.exit_code, "--limit is empty" in json.loads(run.stdout)["errors"][0]) == (2, True)
 

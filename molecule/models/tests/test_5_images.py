@@ -1,10 +1,12 @@
 """With a real registry that wants a login, and a different Docker image store on each node."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from lab.checks import faults_of
+from lab.remote_hub import MIB, hashes, snapshot
 
 REGISTRY = "127.0.0.1:5000"
 IMAGE = f"{REGISTRY}/lab/engine:1"
@@ -109,3 +111,51 @@ def test_an_image_also_travels_from_the_newer_store_to_the_older(cluster, nodes)
     result = cluster(models_images=["built:there"]).up(tags="models")
 
     assert (result.ok, result.findings, versions(nodes, "built:there")) == (True, [], ["b", "b"])
+
+
+@pytest.fixture
+def held_pull(cluster, nodes, hub, undo):
+    """Starts a run that needs a model and a new image. Its pull waits behind another job until that is stopped."""
+    a = nodes["spark-a"]
+
+    def start(model):
+        publish(a, model)
+        for host in nodes.values():
+            host.run("docker rmi --force $(docker images -q %s)", IMAGE)
+        a.check_output("systemd-run --unit=sparkrig-image --collect sleep 600")
+        declared = cluster(models_images=[IMAGE], models_registry_logins=LOGINS, models_extra=[model])
+        return declared, pool.submit(declared.up, tags="models")
+
+    undo(a, "systemctl start docker-registry")
+    with ThreadPoolExecutor() as pool:
+        yield start
+        a.run("systemctl stop sparkrig-image")
+
+
+def test_a_download_does_not_wait_for_a_pull(held_pull, nodes, hub, until):
+    (a, b), commit = nodes.values(), hub.add("lab/beside")
+    _, running = held_pull("lab/beside")
+
+    until(lambda: hashes(a, snapshot("lab/beside", commit)) == hub.hashes("lab/beside", commit))
+    assert versions(nodes) == ["", ""]
+    a.check_output("systemctl stop sparkrig-image")
+
+    assert running.result().ok, running.result()
+    assert (versions(nodes), hub.served_mib()) == (["lab/beside"] * 2, 16)
+    assert hashes(b, snapshot("lab/beside", commit)) == hub.hashes("lab/beside", commit)
+
+
+def test_a_failed_pull_ends_the_download_and_the_next_run_resumes_it(held_pull, nodes, hub, until):
+    (a, b), commit = nodes.values(), hub.add("lab/given-up", shards=1, mib=256)
+    hub.set("bytes-per-second", 2 * MIB)
+    declared, running = held_pull("lab/given-up")
+    until(lambda: hub.served_mib() > 24)
+
+    a.check_output("systemctl stop docker-registry sparkrig-image")
+
+    assert faults_of(running.result()) == {("image_unavailable", "spark-a")}
+    assert (a.service("sparkrig-transfer").is_running, hashes(a, snapshot("lab/given-up", commit))) == (False, {})
+    a.check_output("systemctl start docker-registry")
+    hub.reset()
+    assert (declared.up(tags="models").ok, hub.served_mib() < 256) == (True, True)
+    assert hashes(b, snapshot("lab/given-up", commit)) == hub.hashes("lab/given-up", commit)

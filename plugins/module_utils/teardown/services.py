@@ -21,7 +21,7 @@ def _end(unit: str) -> None:
 def stop(order: Order) -> Steps:
     if jobs.is_running("upgrade"):
         raise OSError(f"{jobs.unit_of('upgrade')} is at work, and must not be cut short")
-    for job in filter(jobs.is_running, ("transfer", "offer")):
+    for job in filter(jobs.is_running, jobs.SAFE_TO_STOP):
         yield Step(f"stop {jobs.unit_of(job)}", partial(jobs.stop, job))
     for path in map(Path, ledger.read()):
         if path.parent == units.FOLDER and path.exists():

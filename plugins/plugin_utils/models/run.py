@@ -1,5 +1,6 @@
 """The models role's decisions, in the order in which it asks for them."""
 
+import uuid
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
@@ -56,7 +57,16 @@ def transfers(decision: Decision, plan: Plan, request: Request, surveys: Surveys
     planned = logistics.transfers(plan, request, surveys, chosen, answered, _by_node(gatherings))
     pulls = image_logistics.pulls(request, surveys, chosen, answered)
     found = findings_of(gatherings) + planned["findings"] + pulls["findings"]
-    return Transfers(fetches=planned["fetches"] + pulls["fetches"], copies=planned["copies"], findings=found)
+    by_size = sorted(planned["fetches"], key=lambda work: -sum(one["item"]["size"] for one in work["downloads"]))
+    downloads = [work | {"ticket": uuid.uuid4().hex} for work in by_size]
+    return Transfers(fetches=downloads + pulls["fetches"], copies=planned["copies"], findings=found)
+
+
+def head_start(fetches: Sequence[Work]) -> list[Work]:
+    """The downloads that run while images are pulled. A node does one at a time, its largest first."""
+    if all(work["job"] != "pull" for work in fetches):
+        return []
+    return list({work["node"]: work for work in reversed(fetches) if work["job"] == "download"}.values())
 
 
 def image_copies(decision: Decision, plan: Plan, request: Request, surveys: Surveys, fetched: Results) -> Transfers:

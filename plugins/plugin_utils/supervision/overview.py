@@ -9,6 +9,7 @@ from ...module_utils.serving import engine_unit
 from .. import services
 from ..engines import FROM_STORE
 from ..engines.base import Deployment, Sizing, total_bytes
+from ..gateway import placement
 from ..models import memory
 from ..models.provisions import Provided
 from ..plan import Plan
@@ -132,9 +133,11 @@ def describe(planned: Sequence[Planned], plan: Plan, facts: Facts, provided: Pro
             lines.append(f"  {rank['node']}: {rank['action'] or 'stays stopped'}")
             lines += [f"    {command}" for command in rank["commands"]]
         lines.append("")
+    buffers = placement.reserved_bytes(plan, facts)
     for node in sorted(facts):
         here = [provided["sized"].get(one["name"]) for one in plan["deployments"] if node in one["nodes"]]
         taken, total = sum(total_bytes(sizing) for sizing in here if sizing), memory.of_node(facts[node])
         lines.append(f"{node}: {taken / GIB:.1f} of {total / GIB:.1f} GiB ({taken / total:.0%})")
+        lines += [f"  and up to {buffers[node] / GIB:.1f} GiB for the gateway"] if node in buffers else []
         lines += [f"  removes {left['name']}" for left in services.leftovers(plan, node, facts[node])]
     return "\n".join(lines)

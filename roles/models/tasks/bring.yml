@@ -41,40 +41,8 @@
   run_once: true
   when: __models_lock_text != ''
 
-- name: Pull the images
-  sparkrig.cluster.node_job:
-    work: "{{ item }}"
-    secrets: "{{ __models_secrets }}"
-  loop: "{{ __models_transfers.fetches | selectattr('job', 'eq', 'pull') }}"
-  loop_control:
-    label: "{{ item.reference }} on {{ item.node }}"
-  delegate_to: "{{ item.node }}"
-  register: __models_pulls
-  run_once: true
-
-- name: Stop if a pull failed
-  sparkrig.cluster.report:
-    findings: "{{ __models_fetched | sparkrig.cluster.findings_of }}"
-  run_once: true
-
-- name: Check the flags, before the long download
-  ansible.builtin.import_tasks: check_flags.yml
-
-- name: Download the models
-  sparkrig.cluster.node_job:
-    work: "{{ item | combine({'client_version': models_hf_client_version | string}) }}"
-    secrets: "{{ __models_secrets }}"
-  loop: "{{ __models_transfers.fetches | selectattr('job', 'eq', 'download') }}"
-  loop_control:
-    label: "{{ item.entry.key }} on {{ item.node }}"
-  delegate_to: "{{ item.node }}"
-  register: __models_downloads
-  run_once: true
-
-- name: Stop if a download failed
-  sparkrig.cluster.report:
-    findings: "{{ __models_downloads.results | sparkrig.cluster.findings_of }}"
-  run_once: true
+- name: Fetch from the registries and the Hub
+  ansible.builtin.import_tasks: fetch.yml
 
 - name: Plan the copies of images
   ansible.builtin.set_fact:

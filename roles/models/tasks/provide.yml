@@ -67,7 +67,7 @@
   when: not __models_is_dry and __models_decision.outstanding != []
 
 - name: Check the flags
-  ansible.builtin.include_tasks: check_flags.yml
+  ansible.builtin.include_tasks: check_images.yml
   when: not __models_is_dry and __models_decision.outstanding == [] and __models_request.images != []
 
 - name: Make it current

@@ -96,6 +96,23 @@ def test_the_node_that_reaches_the_hub_or_has_begun_is_the_one_that_downloads():
     assert moves(r.transfers(r.decide(a=ONLINE, b=ONLINE), partial={"b": {target(1): 5}}))[0] == ("b", 2)
 
 
+def test_only_beside_a_pull_does_each_nodes_largest_download_get_a_head_start():
+    r = Run(extra=["lab/tiny", "lab/vast"])
+    sizes = {MODEL: 8, "lab/tiny": 2, "lab/vast": 16}
+    answers = {name: {"listing": listing(gib=gib) | {"source": name}} for name, gib in sizes.items()}
+    lookups = [
+        {"node": "a", "answers": {"models": {name: answers[name] for name in (MODEL, "lab/vast")}, "images": {}}},
+        {"node": "b", "answers": {"models": {"lab/tiny": answers["lab/tiny"]}, "images": {}}},
+    ]
+    downloads = r.transfers(run.decide(r.plan, r.facts, r.request, r.surveys, lookups))["fetches"]
+
+    early = run.head_start([*downloads, {"job": "pull", "node": "a"}])
+
+    assert [work["entry"]["key"] for work in downloads] == ["lab/vast", MODEL, "lab/tiny"]
+    assert {work["node"]: work["entry"]["key"] for work in early} == {"a": "lab/vast", "b": "lab/tiny"}
+    assert (len({work["ticket"] for work in downloads}), run.head_start(downloads)) == (3, [])
+
+
 def test_halves_on_two_nodes_make_a_whole_with_no_internet():
     (r := Run()).has("a", stored=[{"key": MODEL, "listing": listing(), "whole": False}], published=OLD)
 

@@ -57,6 +57,15 @@ def test_env_values_reach_only_the_specs_file():
     )
 
 
+@pytest.mark.parametrize(("enabled", "lines"), [(True, ["  and up to 1.1 GiB for the gateway"]), (False, [])])
+def test_the_overview_counts_the_gateway_on_its_node(enabled, lines):
+    served = Served({"chat": SPLIT}, gateway_enabled=enabled)
+
+    first, *between, last = overview.describe([], served.plan, served.facts, served.provided).splitlines()
+
+    assert (first[:2], between, last[:2]) == ("a:", lines, "b:")
+
+
 def test_half_a_split_is_never_changed_or_removed():
     removed = Served({}, Served(BOTH).running())
     leaving = services.leftovers(removed.plan, "b", removed.facts["b"])
