@@ -48,17 +48,17 @@ def _ends(plan: Plan, nodes: Sequence[str]) -> dict[str, list[RailEnd]]:
     }
 
 
-def admitted(plan: Plan, node: str, nodes: Sequence[str]) -> list[list[str]]:
-    ends, peers = _ends(plan, nodes), [peer for peer in nodes if peer != node]
-    ways = {
-        (near["interface"], far["address"])
-        for near in ends[node]
-        for peer in peers
-        for far in ends[peer]
-        if far["rail"] == near["rail"]
-    }
-    ways |= {(bootstrap(plan, node)["interface"], bootstrap(plan, peer)["address"]) for peer in peers}
-    return sorted(map(list, ways))
+def admitted(plan: Plan, nodes: Sequence[str]) -> dict[str, list[list[str]]]:
+    """For each of these nodes, the interfaces and addresses from which the others connect."""
+    ends, meeting = _ends(plan, nodes), {node: bootstrap(plan, node) for node in nodes}
+
+    def ways_to(node: str) -> list[list[str]]:
+        peers, facing = [peer for peer in nodes if peer != node], {end["rail"]: end["interface"] for end in ends[node]}
+        ways = {(facing[far["rail"]], far["address"]) for peer in peers for far in ends[peer] if far["rail"] in facing}
+        ways |= {(meeting[node]["interface"], meeting[peer]["address"]) for peer in peers}
+        return sorted(map(list, ways))
+
+    return {node: ways_to(node) for node in nodes}
 
 
 def _steps(tool: str, steps: Sequence[Step], **more: object) -> list[GateStep]:

@@ -86,7 +86,7 @@ def spec_of(plan: Plan, node: str, images: Mapping[str, str]) -> Spec:
         "ranks": ranks,
         "memory_bytes": 4 * size,
         "link_ports": [PORT, PORT],
-        "admitted": links.admitted(plan, node, nodes),
+        "admitted": links.admitted(plan, nodes)[node],
         "network": name,
         "devices": devices,
     }

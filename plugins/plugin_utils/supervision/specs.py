@@ -26,19 +26,22 @@ def groups_of(deployment: Deployment, layout: str) -> list[list[str]]:
 
 def ranks_of(plan: Plan, facts: Facts, deployment: Deployment, provision: Provision, group: list[str]) -> list[Rank]:
     is_split = len(group) > 1
+    addresses = [links.bootstrap(plan, peer)["address"] for peer in group] if is_split else [LOOPBACK]
+    subnets = links.subnets(plan, facts, group) if is_split else []
+    least_memory = min(memory.of_node(facts[peer]) for peer in group)
     return [
         Rank(
             deployment=deployment,
             provision=provision,
             settings=plan["role_settings"],
             number=number,
-            addresses=[links.bootstrap(plan, peer)["address"] for peer in group] if is_split else [LOOPBACK],
-            subnets=links.subnets(plan, facts, group) if is_split else [],
+            addresses=addresses,
+            subnets=subnets,
             network=nccl.for_a_split(plan, node) if is_split else dict(_ALONE),
             gpu=plan["gpu"],
             rdma=plan["rdma"],
             architecture=facts[node]["system"]["architecture"],
-            node_memory_bytes=min(memory.of_node(facts[peer]) for peer in group),
+            node_memory_bytes=least_memory,
         )
         for number, node in enumerate(group)
     ]
@@ -91,17 +94,15 @@ def alone(plan: Plan, name: str, node: str, process: Process, checks: Checks) ->
     )
 
 
-def _spec(plan: Plan, rank: Rank, group: list[str]) -> Spec:
-    deployment, node, engine = rank.deployment, group[rank.number], FROM_STORE[rank.deployment["engine"]]
+def _spec(plan: Plan, rank: Rank, peers: list[Peer], admitted: list[list[str]], checks: Checks) -> Spec:
+    deployment, node, engine = rank.deployment, peers[rank.number]["node"], FROM_STORE[rank.deployment["engine"]]
     process, first = engine.process(rank), deployment["link_port"]
     if deployment["preset"]:
         process["environment"] |= presets.read_all()[deployment["preset"]].get("env", {})
     network, devices = expected_transport(plan, node, rank.network)
-    least_cache_tokens = rank.sizing["context"] * engine.may_shrink_cache
-    checks = checks_of(plan, deployment["probe"], group, least_cache_tokens, engine.counters)
     return {
         **alone(plan, deployment["name"], node, process, checks),
-        "ranks": [Peer(node=peer, address=address) for peer, address in zip(group, rank.addresses, strict=True)],
+        "ranks": peers,
         "task": rank.sizing["task"],
         "port": deployment["port"],
         "ready_path": engine.ready_path,
@@ -109,14 +110,18 @@ def _spec(plan: Plan, rank: Rank, group: list[str]) -> Spec:
         "model_folder": rank.provision["model_folder"],
         "memory_bytes": total_bytes(rank.sizing),
         "link_ports": [first, first + LINK_PORTS - 1] * rank.is_split,
-        "admitted": links.admitted(plan, node, group),
+        "admitted": admitted,
         "network": network,
         "devices": devices,
     }
 
 
 def of_group(plan: Plan, ranks: list[Rank], group: list[str], declared: Mapping[Any, Any]) -> list[Spec]:
-    return with_shared_id([_spec(plan, rank, group) for rank in ranks], declared)
+    head, engine = ranks[0], FROM_STORE[ranks[0].deployment["engine"]]
+    peers = [Peer(node=node, address=address) for node, address in zip(group, head.addresses, strict=True)]
+    least_cache_tokens, admitted = head.sizing["context"] * engine.may_shrink_cache, links.admitted(plan, group)
+    checks = checks_of(plan, head.deployment["probe"], group, least_cache_tokens, engine.counters)
+    return with_shared_id([_spec(plan, rank, peers, admitted[group[rank.number]], checks) for rank in ranks], declared)
 
 
 def with_shared_id(specs: list[Spec], declared: Mapping[Any, Any]) -> list[Spec]:
