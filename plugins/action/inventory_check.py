@@ -1,10 +1,12 @@
-"""Refuses an inventory that is too large, or has a name that is not safe."""
+"""Refuses an inventory that is too large, or has a name that is not safe or a variable in the wrong place."""
 
+import os
+from pathlib import Path
 from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils import inventory_limits, role_options
+from ..plugin_utils import inventory_files, inventory_limits, misplaced_variables, role_options
 from ..plugin_utils.plain import plain
 from ..plugin_utils.playbook import conclude
 
@@ -20,4 +22,8 @@ class ActionModule(ActionBase):
         found = list(inventory_limits.of_nodes(group, nodes))
         for node in nodes:
             found = found or list(inventory_limits.of_variables(task_vars["hostvars"].raw_get(node), known))
+        # A list of hosts on the command line is a source too.
+        for source in filter(os.path.exists, plain(task_vars.get("ansible_inventory_sources", []))):
+            for path in inventory_files.own_files(Path(source)):
+                found += misplaced_variables.find(path, known, task_vars)
         return conclude(task_vars, found)

@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import yaml
@@ -47,12 +48,18 @@ def _expands_too_far(path: Path) -> bool:
     return False
 
 
+def _readable(paths: Iterable[Path]) -> list[Path]:
+    return sorted(one for one in paths if one.is_file() and one.suffix in _SUFFIXES)
+
+
+def own_files(inventory: Path) -> list[Path]:
+    return _readable(inventory.glob("[!.]*")) if inventory.is_dir() else [inventory]
+
+
 def sources(inventory: Path) -> list[Path]:
     """Its own files, and those of its variables."""
     folder = inventory if inventory.is_dir() else inventory.parent
-    own = folder.glob("*") if inventory.is_dir() else [inventory]
-    every = (*own, *folder.glob("group_vars/**/*"), *folder.glob("host_vars/**/*"))
-    return sorted(one for one in every if one.is_file() and (one == inventory or one.suffix in _SUFFIXES))
+    return own_files(inventory) + _readable((*folder.glob("group_vars/**/*"), *folder.glob("host_vars/**/*")))
 
 
 def objection(path: Path) -> str:

@@ -20,6 +20,10 @@ if TYPE_CHECKING:
     from ansible_collections.sparkrig.cluster.plugins.plugin_utils.supervision.overview import Planned
 
 INPUT_FINDINGS = ("bad_setting", "bad_deployment", "node_listed_twice", "lock_file_unusable")
+_UNREACHABLE = (
+    "Check that the node is on and that ansible_host is its address. Every node is read, under --limit too; "
+    "to work without one, take it out of the inventory."
+)
 CURE_BY_SIGN = {
     "Missing sudo password": "Add -K to be asked for it.",
     "Incorrect sudo password": "Try again; -K asks for the password of your user on the nodes.",
@@ -29,10 +33,7 @@ CURE_BY_SIGN = {
     ),
     "Host key verification failed": "Log in once with ssh to confirm the node's key, or run `sparkrig init`.",
     "Permission denied (": "Check ansible_user; `sparkrig init` sets up a key login.",
-    "Failed to connect to the host": (
-        "Check that the node is on and that ansible_host is its address. Every node is read, under --limit too; "
-        "to work without one, take it out of the inventory."
-    ),
+    **dict.fromkeys(("Failed to connect to the host", "Data could not be sent to remote host"), _UNREACHABLE),
     ".lock.yml": "That is sparkrig's lock file. Restore it, or delete it: it is written again from the nodes.",
     "is undefined": "If {{ or {% in the inventory is meant as text, as in a chat template, write !unsafe before it.",
     "no vault secrets found": "Add -J to be asked for the Vault password.",
