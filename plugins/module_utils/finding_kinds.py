@@ -48,7 +48,7 @@ KINDS: dict[str, Kind] = {
     "upgrade_failed": _blocker(
         "An update could not be fetched or installed",
         "Mend what it says, and run `sparkrig upgrade` again. To go without firmware, set upgrade_firmware=false. "
-        "If the deployments were stopped, `sparkrig up` starts them.",
+        "If the deployments were stopped, `sparkrig up` starts them, but with a new driver only after the reboot.",
     ),
     "upgrade_changes_driver": Kind(
         "The update would change the NVIDIA driver's branch",

@@ -39,7 +39,8 @@ def _order_path(name: str) -> Path:
 
 
 def is_running(name: str) -> bool:
-    state = run("systemctl", "is-active", unit_of(name)).stdout.strip()
+    if not (state := units.ask("is-active", unit_of(name)).strip()) and units.BOOTED.exists():
+        raise FindingError(finding("job_failed", "", "systemd does not answer", f"the state of {unit_of(name)}"))
     return state in ("active", "activating", "deactivating")
 
 

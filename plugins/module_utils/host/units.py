@@ -6,12 +6,16 @@ from typing import TypedDict
 
 from .. import files
 from ..command import last_lines, run
+from ..waiting import wait_until
 
 FOLDER = Path("/etc/systemd/system")
 TIME_SYNC = ("systemd-timesyncd.service", "chrony.service", "ntpsec.service", "openntpd.service")
 WATCHED = ("docker.service", "NetworkManager.service", "nvidia-cdi-refresh.service", *TIME_SYNC)
 PROPERTIES = "LoadState,ActiveState,SubState,UnitFileState,MainPID,ConditionResult,ConditionTimestampMonotonic"
 SPEC_VARIABLE = "SPARKRIG_SPEC"
+# It is there only where systemd runs.
+BOOTED = Path("/run/systemd/system")
+REEXECUTION_SECONDS = 20
 DEPLOYMENT_PREFIX = "sparkrig-deployment-"
 
 
@@ -24,6 +28,18 @@ class Unit(TypedDict):
     declined: bool
     # The digest of the settings that the running process was started with, if it is one of ours.
     spec: str
+
+
+def ask(*words: str) -> str:
+    """systemctl fails while an update has systemd execute itself anew, which must not read as a unit that has ended."""
+    said = ""
+
+    def is_answered() -> bool:
+        nonlocal said
+        return bool(said := run("systemctl", *words).stdout) or not BOOTED.exists()
+
+    wait_until(is_answered, REEXECUTION_SECONDS, interval=0.5)
+    return said
 
 
 def _spec_of(pid: str) -> str:
@@ -48,13 +64,13 @@ def _parse(block: str) -> Unit:
 
 
 def read(*names: str) -> dict[str, Unit]:
-    blocks = run("systemctl", "show", f"--property={PROPERTIES}", *names).stdout.split("\n\n")
+    blocks = ask("show", f"--property={PROPERTIES}", *names).split("\n\n")
     return {name: _parse(blocks[number] if number < len(blocks) else "") for number, name in enumerate(names)}
 
 
 def read_run(name: str) -> tuple[str, bool]:
     """systemd's name for the unit's latest run, and whether that has ended."""
-    values = _values(run("systemctl", "show", "--property=ActiveState,SubState,InvocationID", name).stdout)
+    values = _values(ask("show", "--property=ActiveState,SubState,InvocationID", name))
     has_ended = values.get("ActiveState") in ("inactive", "failed") or values.get("SubState") == "auto-restart"
     return values.get("InvocationID", ""), has_ended
 

@@ -5,20 +5,23 @@ import fcntl
 import os
 import threading
 import time
+from functools import partial
 
 from .. import files
 from ..findings import Finding, finding
 from ..host import system
 from ..job_progress import size_text
+from ..serving import engine_unit
 from ..serving.spec import Spec
 from ..waiting import wait_until
 from . import activity
 
 # A start has been seen to take 3.4 GiB a second.
 POLL_SECONDS = 0.1
-# An engine that is starting or has grown is the likely cause, so the others give it this long to go first.
+# An engine that is starting or has grown is the likely cause, so the others give it this long to go first,
+# while a quarter of the floor is left.
 DEFER_SECONDS = 0.5
-# And this long while half the floor is left: the one that is at fault may be slow on such a node.
+# And this long while half is left: the one that is at fault may be slow on such a node.
 LONGEST_DEFER_SECONDS = 15
 # The driver frees an engine's memory after it is gone. Until then, no other is ended.
 FREEING_SECONDS = 5
@@ -64,9 +67,14 @@ class MemoryGuard:
         before = self._bytes_when_ready
         return before is None or activity.anonymous_bytes(self._processes()) - before > self._floor / 2
 
+    def _is_over_or_below(self, least: float) -> bool:
+        return (self._shortage() or 0) <= least
+
     def _let_a_suspect_go_first(self) -> None:
-        time.sleep(DEFER_SECONDS)
-        wait_until(lambda: (self._shortage() or 0) <= self._floor / 2, LONGEST_DEFER_SECONDS, interval=POLL_SECONDS)
+        if not set(engine_unit.installed_deployments()) - {self._spec["name"]}:
+            return
+        for seconds, least in ((DEFER_SECONDS, self._floor / 4), (LONGEST_DEFER_SECONDS, self._floor / 2)):
+            wait_until(partial(self._is_over_or_below, least), seconds, interval=POLL_SECONDS)
 
     def note_ready(self) -> None:
         self._bytes_when_ready = activity.anonymous_bytes(self._processes())

@@ -32,12 +32,17 @@ def _left_out(node: str, device: dict[str, Any]) -> Finding:
     return finding("firmware_not_installed", node, f"{device.get('Name', 'a device')}: {cause}", "it is up to date")
 
 
-def look(node: str) -> tuple[list[str], list[Finding]]:
+def look(node: str, *, has_lists: bool = False) -> tuple[list[str], list[Finding]]:
     """The devices that can be updated, and a warning for each that cannot."""
     if not shutil.which("fwupdmgr"):
         cure = "Install fwupd, or set upgrade_firmware=false."
         return [], [finding("not_checked", node, "fwupdmgr is not installed", "a look for new firmware", cure=cure)]
-    _fwupd("refresh", "--force")
+    try:
+        _fwupd("refresh", "--force")
+    except FindingError:
+        # Once the deployments have stopped, lists that are minutes old are better than no reboot.
+        if not has_lists:
+            raise
     devices = _outdated()
     due = [one for one in devices if "updatable" in one.get("Flags", []) and not one.get("Problems")]
     return [one.get("Name", "a device") for one in due], [_left_out(node, one) for one in devices if one not in due]

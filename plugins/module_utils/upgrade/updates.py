@@ -92,7 +92,7 @@ def _install(work: Work, secrets: Secrets, progress: Progress) -> Result:
     files.write_atomically(REBOOT_DUE, "")
     progress.begin("installing packages", 0)
     _dist_upgrade(work)
-    if work["firmware"] and firmware.look(work["node"])[0]:
+    if work["firmware"] and firmware.look(work["node"], has_lists=True)[0]:
         progress.begin("installing firmware", 0)
         firmware.install()
     return {"changed": True}

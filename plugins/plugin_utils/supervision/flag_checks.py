@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ...module_utils.findings import faults, findings_of
 from ...module_utils.supervisor import flag_check
 from ..engines import FROM_STORE
 from ..engines.from_store import digest_of
@@ -23,6 +24,8 @@ def outstanding(
     surveys: Surveys,
     fetched: Sequence[Mapping[str, Any]],
 ) -> list[Work]:
+    if faults(findings_of(fetched)):
+        return []
     provisions = run.provided(decision, plan, request, surveys, fetched)["deployments"]
     surveys, choice = image_logistics.after_pulls(surveys, decision["choice"], fetched)
     passed = {key for own in facts.values() for key in own["records"].get(flag_check.RECORD, {}).get("passed", [])}

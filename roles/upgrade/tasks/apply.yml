@@ -30,8 +30,8 @@
   ansible.builtin.reboot:
     reboot_timeout: "{{ upgrade_reboot_timeout }}"
     connect_timeout: 30
-    # Docker and the rails come up after sshd. A unit that has failed is for the checks to name.
-    test_command: systemctl is-system-running --wait | grep -qx -e running -e degraded
+    # Docker and the rails come up after sshd. A unit that has failed, or never finishes starting, is for the checks to name.
+    test_command: (timeout 300 systemctl is-system-running --wait; echo $?) | grep -qx -e running -e degraded -e 124
   when: inventory_hostname in __upgrade.rebooting and inventory_hostname != __upgrade.controller
 
 - name: Take the cluster again, since a reboot ends the lease

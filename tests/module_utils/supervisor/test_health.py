@@ -153,6 +153,9 @@ def guarded(declare, tmp_path, monkeypatch):
     monkeypatch.setattr(memory_guard, "FREEING_SECONDS", 3600)
     monkeypatch.setattr(memory_guard.system, "read_memory", lambda: {"MemAvailable": int(node.gib * 2**20)})
 
+    node.installed = ["chat", "other"]
+    monkeypatch.setattr(memory_guard.engine_unit, "installed_deployments", lambda: node.installed)
+
     def make(**settings):
         engines.append(process := subprocess.Popen(["sleep", "600"]))
         guard = memory_guard.MemoryGuard(declare(settings=settings))
@@ -190,6 +193,19 @@ def test_an_engine_that_has_not_grown_waits_for_a_slow_culprit_while_there_is_ro
     guard.check()
 
     assert (bool(guard.findings), next(readings, None)) == (is_ended, None)
+
+
+@pytest.mark.parametrize(("is_alone", "gib"), [(True, 1.9), (False, 0.4)])
+def test_nothing_is_waited_for_by_a_nodes_only_engine_or_when_memory_is_all_but_gone(
+    guarded, monkeypatch, is_alone, gib
+):
+    guard, guarded.gib = guarded.make()[0], gib
+    guarded.installed = [guard._spec["name"], *["other"] * (not is_alone)]
+    monkeypatch.setattr(memory_guard.time, "sleep", lambda _: pytest.fail("it waited"))
+
+    guard.check()
+
+    assert [found["name"] for found in guard.findings] == ["memory_exhausted"]
 
 
 def test_a_second_engine_is_ended_only_if_memory_goes_on_falling(guarded):
