@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 LAB := PYTHONPATH=$(CURDIR)/molecule $(BIN)/python -m lab
 NEED_DEBS := plugin_utils/gateway/test_haproxy.py plugin_utils/test_side_roles.py src/test_client.py
 
-.PHONY: setup demo demo-down test lint unit test-controller test-default test-spark test-roce test-models test-engines test-faults test-gateway test-install bench-rerun bench-gate bench-gateway bench-copy bench-recovery docs
+.PHONY: setup demo demo-down test lint unit test-controller test-default test-spark test-roce test-models test-engines test-faults test-gateway test-install bench-rerun bench-scale bench-plan bench-gate bench-gateway bench-copy bench-recovery docs
 # The labs need the whole machine.
 .NOTPARALLEL:
 
@@ -47,8 +47,11 @@ test-roce: setup
 test-install: setup
 	@$(LAB) test-install
 
-bench-rerun bench-gate bench-gateway bench-copy bench-recovery: setup
+bench-rerun bench-scale bench-gate bench-gateway bench-copy bench-recovery: setup
 	@$(LAB) $@
+
+bench-plan: setup
+	@PYTHONPATH=$(CURDIR)/molecule $(BIN)/python tests/bench_plan.py
 
 docs: setup
 	$(BIN)/python -m tools.reference

@@ -5,7 +5,7 @@ import json
 import subprocess
 import sys
 
-from . import bench_copy, bench_gate, bench_gateway, bench_recovery, bench_rerun, installs
+from . import bench_copy, bench_gate, bench_gateway, bench_recovery, bench_rerun, bench_scale, installs
 from .machine import CHECKOUT, LabError, run, say
 from .nodes import Lab
 from .scenarios import SCENARIO_BY_LAB
@@ -43,6 +43,7 @@ def main() -> None:
     commands.add_parser("demo").set_defaults(action=demo)
     commands.add_parser("test-install").set_defaults(action=installs.main)
     commands.add_parser("bench-rerun").set_defaults(action=bench_rerun.main)
+    commands.add_parser("bench-scale").set_defaults(action=bench_scale.main)
     commands.add_parser("bench-gate").set_defaults(action=bench_gate.main)
     commands.add_parser("bench-gateway").set_defaults(action=bench_gateway.main)
     commands.add_parser("bench-copy").set_defaults(action=bench_copy.main)

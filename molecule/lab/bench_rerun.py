@@ -29,7 +29,7 @@ def _output(lab: Lab, *command: str, **environment: str) -> str:
     return run(*command, f"--inventory={lab.inventory}", cwd=CHECKOUT, env=os.environ | environment)
 
 
-def _timed(lab: Lab, *command: str, may_change: bool = False) -> float:
+def timed(lab: Lab, *command: str, may_change: bool = False) -> float:
     started = time.perf_counter()
     output = _output(lab, *command)
     seconds = time.perf_counter() - started
@@ -51,15 +51,15 @@ def remote_tasks(verbose_output: str) -> dict[str, float]:
     return {role: count / len(PAIR) for role, count in sent.items()}
 
 
-def declare_split(lab: Lab) -> None:
+def declare_split(lab: Lab, **settings: object) -> None:
     Rig(lab).equip()
-    variables = {"sparkrig_deployments": {SPLIT: DEPLOYMENTS[SPLIT]}}
+    variables = {"sparkrig_deployments": {SPLIT: DEPLOYMENTS[SPLIT]}, **settings}
     (lab.inventory / "split.yml").write_text(yaml.safe_dump({"sparks": {"vars": variables}}))
 
 
 def measure(lab: Lab) -> dict[str, float]:
     say(f"timing {ROUNDS} alternating rounds")
-    rounds = [{name: _timed(lab, *command) for name, command in COMMANDS.items()} for _ in range(ROUNDS)]
+    rounds = [{name: timed(lab, *command) for name, command in COMMANDS.items()} for _ in range(ROUNDS)]
     return {name: statistics.median(one[name] for one in rounds) for name in COMMANDS}
 
 
@@ -67,7 +67,7 @@ def main() -> None:
     with Lab("faults").fresh() as lab:
         declare_split(lab)
         say("converging")
-        first = _timed(lab, *SITE, may_change=True)
+        first = timed(lab, *SITE, may_change=True)
         tasks = remote_tasks(_output(lab, *SITE, "-vvv", ANSIBLE_DISPLAY_SKIPPED_HOSTS="true"))
         seconds = {"first_converge": first} | measure(lab)
     ratios = {name: taken / seconds["gather_facts"] for name, taken in seconds.items()}
