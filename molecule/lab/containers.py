@@ -21,6 +21,10 @@ class Containers:
     def _container(self, node: str) -> str:
         return f"{self._label}-{node}"
 
+    def _mac_option(self, node: str) -> str:
+        """With a new one, this machine would go on sending to the old one for most of a minute."""
+        return f"--mac-address=02:{hashlib.sha256(self._container(node).encode()).digest()[:5].hex(':')}"
+
     def start(self, public_key: str) -> dict[str, Login]:
         downloads.fetch()
         image = images.build(self._scenario.image)
@@ -42,7 +46,9 @@ class Containers:
         ended = [node for node in self._scenario.nodes if self._inspect(node, ".State.Running") == "false"]
         for node in ended:
             podman("network", "disconnect", "podman", self._container(node))
-            podman("network", "connect", f"--ip={addresses[node]}", "podman", self._container(node))
+            podman(
+                "network", "connect", f"--ip={addresses[node]}", self._mac_option(node), "podman", self._container(node)
+            )
             podman("start", self._container(node))
             self._lacks_cables = True
         if self._lacks_cables:
@@ -101,6 +107,7 @@ class Containers:
             *("--volume", "/var/lib/docker", "--volume", f"{packages}:/var/cache/apt/archives"),
             *("--volume", f"{downloads.FOLDER}:/srv/lab:ro", "--volume", f"{self._label}:/srv/shared"),
             *("--env", f"LAB_KEY={public_key}", "--env", f"LAB_PASSWORD={PASSWORD}"),
+            self._mac_option(node),
             *options,
             image,
         )
