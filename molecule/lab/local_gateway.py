@@ -28,10 +28,8 @@ def free_port() -> int:
 
 
 @contextmanager
-def engine(name: str, *pace: float, port: int = 0) -> Iterator[tuple[int, subprocess.Popen[bytes]]]:
-    with subprocess.Popen(
-        [sys.executable, TOKEN_SERVER, str(port), name, *map(str, pace)], stdout=subprocess.PIPE
-    ) as one:
+def engine(name: str, *pace: float) -> Iterator[tuple[int, subprocess.Popen[bytes]]]:
+    with subprocess.Popen([sys.executable, TOKEN_SERVER, "0", name, *map(str, pace)], stdout=subprocess.PIPE) as one:
         try:
             assert one.stdout
             yield int(one.stdout.readline()), one

@@ -231,7 +231,7 @@ class Cluster:
         self, models: str | Sequence[str], *, limit: str | Sequence[str] = (), on_progress: OnProgress = None
     ) -> Result:
         """Remove models that nothing uses from sparkrig's own folders. NAME@COMMIT removes one revision."""
-        return self._run("models_remove", _limiting_surely(limit or ()), on_progress, {"models_remove": _names(models)})
+        return self._run("models_remove", _limiting_surely(limit), on_progress, {"models_remove": _names(models)})
 
     def _run(
         self, name: str, options: Sequence[str], on_progress: OnProgress, given: dict[str, Any] | None = None

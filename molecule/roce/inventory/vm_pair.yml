@@ -3,3 +3,5 @@
 sparks:
   vars:
     fabric_gate_rail_min_gbits: 0.055
+    # These machines have less memory than the guard's floor.
+    serving_memory_floor_gib: 0

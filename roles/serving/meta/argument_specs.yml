@@ -1,7 +1,7 @@
 ---
 argument_specs:
   main:
-    short_description: Remove deployments that are no longer declared
+    short_description: Remove undeclared deployments, make room, and hold the supervisors' settings
     options:
       serving_answer_timeout:
         description: Seconds to wait for a deployment's answer.
@@ -29,7 +29,7 @@ argument_specs:
         type: bool
         default: false
       serving_probe_interval:
-        description: Seconds between the real requests that a supervisor sends to its deployment.
+        description: Seconds between a supervisor's requests to its deployment.
         type: float
         default: 30
       serving_hang_timeout:

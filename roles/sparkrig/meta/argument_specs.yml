@@ -29,7 +29,7 @@ argument_specs:
         type: raw
         default: []
       sparkrig_service_user:
-        description: The system account that engines run as.
+        description: The system account for Ollama, LM Studio and the logins between nodes. Engines in containers run as root.
         type: str
         default: sparkrig
       sparkrig_rail_interfaces:

@@ -69,7 +69,9 @@ def test_a_supervisor_that_breaks_records_a_failure_and_is_not_restarted(declare
 
 
 def test_a_hold_that_would_lapse_at_boot_is_a_fault(model_node, program):
-    program("systemctl", '[ "$1" != disable ] || { echo "Read-only file system" >&2; exit 1; }')
+    program(
+        "systemctl", '[ "$1" != disable ] || { echo "Read-only file system" >&2; exit 1; }; echo ActiveState=active'
+    )
 
     with pytest.raises(FindingError, match="Read-only file system"):
         control.hold("a", "chat")

@@ -1,5 +1,6 @@
 """The settings in a real HAProxy, on loopback."""
 
+import csv
 import http.client
 import json
 import ssl
@@ -164,7 +165,7 @@ def test_replicas_share_the_load_and_the_end_of_one_fails_no_request(stopped):
             wait_until(lambda: len(replies) > before + 40, 60)
             has_ended.set()
 
-        assert [one.result() for one in loads] == [None] * 6
+        assert ([one.result() for one in loads], len(replies) > before + 40) == ([None] * 6, True)
         assert ({status for status, _ in replies}, {reply["server"] for _, reply in replies[:20]}) == (
             {200},
             {"a", "b"},
@@ -182,6 +183,8 @@ def test_a_flood_of_large_bodies_waits_its_turn():
         replies = pool.map(lambda size: send(gateway, sized(size, "chat")), [4 * MIB, MIB] * 8)
 
         assert [reply["bytes"] for _, reply in replies] == [4 * MIB, MIB] * 8
+        rows = csv.DictReader(service.ask(gateway.folder, "gateway", "show stat").splitlines())
+        assert [int(row["smax"]) <= limits.large_requests for row in rows if row["svname"] == "helper"] == [True]
 
 
 def test_tls(tmp_path):

@@ -10,11 +10,11 @@ from ansible_collections.sparkrig.cluster.plugins.plugin_utils import lock_file
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils.models import choice, request, run, upkeep
 from builders import names, plan_for, sparks
 from lab.machine import role_default
+from serving_builders import VARIABLES
 
 GIB = 2**30
 MODEL, OLD, NEW = "lab/model", "1" * 40, "2" * 40
 CHAT = {"chat": {"engine": "ollama", "model": MODEL}}
-VARIABLES = ("store", "extra", "search_paths", "update", "verify", "memory_share", "hf_endpoint", "images", "port")
 
 
 def listing(revision=OLD, gib=8, config=known.QWEN3_8B):
