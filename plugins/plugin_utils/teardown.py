@@ -34,7 +34,8 @@ def describe(results: Mapping[str, Mapping[str, Any]], check_mode: bool) -> str:
     lines = []
     for node, result in sorted(results.items()):
         heading = "would be done" if check_mode else "done"
-        lines += [f"On {node}, {heading}:" if result["done"] else f"On {node}, there was nothing to do."]
+        idle = "nothing was done" if result["findings"] else "there was nothing to do"
+        lines += [f"On {node}, {heading}:" if result["done"] else f"On {node}, {idle}."]
         lines += [f"  {text}" for text in result["done"]]
         lines += [f"On {node}, kept:"] * bool(result["kept"]) + [f"  {text}" for text in result["kept"]]
     return "\n".join(lines)

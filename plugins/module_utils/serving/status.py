@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any, TypedDict
 
 from .. import records
-from ..findings import Finding, finding, waive
+from ..findings import Finding, faults, finding, waive
 from ..host import units
 from ..supervisor import incidents
 from . import engine_unit, last_good, ollama, probe, states
@@ -55,14 +55,24 @@ def _as_it_runs(name: str, record: dict[str, Any], state: states.State) -> dict[
 
 
 def _history(node: str, name: str, state: states.State) -> list[Finding]:
-    found: list[Finding] = [{**one, "severity": "warning"} for one in last_good.rejection_of(specs.read(name))]
+    found: list[Finding] = [
+        {
+            **one,
+            "severity": "warning",
+            "measured": "in the last change, " * (one["name"] != "rolled_back") + one["measured"],
+        }
+        for one in last_good.rejection_of(specs.read(name))
+    ]
     found += states.outdated(node, name, state)
     incident = state.get("incident")
     if incident and time.time() - incident["time"] < INCIDENT_DAYS * 86400:
         when, cause = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(incident["time"])), incident["findings"][0]
         measured = f"{when}: {cause['name']} on {cause['node']}: {cause['measured']}"
         cure = f"Each rank's log of that time is in {incidents.FOLDER / name} on its node."
-        found.append(finding("service_interrupted", node, measured, f"{name} keeps serving", cure=cure))
+        interrupted = finding("service_interrupted", node, measured, f"{name} keeps serving", cure=cure)
+        # Between a failure and the next start there is no other fault to show that it does not serve.
+        is_untold = state.get("state") in ("waiting", "starting") and not faults(state.get("findings", []))
+        found.append({**interrupted, "severity": "fault"} if is_untold else interrupted)
     return found
 
 

@@ -158,7 +158,7 @@ class Rank:
     def _failure(self, event: str) -> Finding:
         sign = self.log.sign
         lines = "".join(f"\n            | {line}" for line in self.log.relevant_lines())
-        measured = f"{self.name}: {event}{f', because {sign.cause}' if sign else ''}{lines}"
+        measured = f"{self.name}: {event}{f': {sign.cause}' if sign else ''}{lines}"
         cure = f"{sign.cure if sign else ''} `sparkrig logs {self.name}` shows all that the ranks said.".strip()
         return finding("engine_failed", self.node, measured, "it serves", cure=cure)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from .. import jobs, ledger
 from ..command import run
+from ..findings import FindingError, finding
 from ..host import ufw, units
 from ..models.images import OWN_REPOSITORY
 from ..supervisor import container, firewall
@@ -20,7 +21,8 @@ def _end(unit: str) -> None:
 
 def stop(order: Order) -> Steps:
     if jobs.is_running("upgrade"):
-        raise OSError(f"{jobs.unit_of('upgrade')} is at work, and must not be cut short")
+        measured, cure = f"{jobs.unit_of('upgrade')} is at work", "Wait for it to end, and run `sparkrig down` again."
+        raise FindingError(finding("teardown_failed", order.node, measured, "no upgrade to cut short", cure=cure))
     for job in filter(jobs.is_running, jobs.SAFE_TO_STOP):
         yield Step(f"stop {jobs.unit_of(job)}", partial(jobs.stop, job))
     for path in map(Path, ledger.read()):
@@ -49,7 +51,8 @@ def owners_containers() -> list[str]:
 
 def clear_docker(order: Order) -> Steps:
     if not _docker()["active"]:
-        yield from [Kept("sparkrig's volumes and images, since Docker is stopped")] * _docker()["exists"]
+        left = Kept("sparkrig's containers, volumes and images: start Docker, and run `sparkrig down` again")
+        yield from [left] * _docker()["exists"]
         return
     for name in _named(_CONTAINERS, "ps", "--all", "--format={{.Names}}"):
         yield running(f"remove the container {name}", "docker", "rm", "--force", name)
@@ -58,6 +61,8 @@ def clear_docker(order: Order) -> Steps:
     for name in _named(OWN_REPOSITORY, "images", "--format={{.Repository}}:{{.Tag}}"):
         if order.weights or not name.startswith(f"{OWN_REPOSITORY}:"):
             yield running(f"remove the image {name}", "docker", "rmi", name)
+        else:
+            yield Kept(f"the image {name}, which --weights removes")
     for name in _named("sparkrig-open-webui", "volume", "ls", "--quiet"):
         yield Kept(f"your chats, in the Docker volume {name}")
     yield Kept("container images under their makers' names, which may be yours too; `docker images` lists them")

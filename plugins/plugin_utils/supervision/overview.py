@@ -21,6 +21,8 @@ class PlannedRank(TypedDict):
     node: str
     # start, restart, keep, stop, or empty for one that stays stopped.
     action: str
+    # These settings have failed, and the last that worked are kept.
+    is_rolled_back: bool
     # In order. The last may be another program's, which runs the engine's.
     commands: list[str]
     # Without the deployment's own env, which may hold secrets.
@@ -61,7 +63,11 @@ def _from_store(plan: Plan, facts: Facts, one: Deployment, provided: Provided, d
             action = "keep" if standing.is_in_step(wanted, facts) else _action(one, spec["node"], facts, spec["id"])
             planned.append(
                 PlannedRank(
-                    node=spec["node"], action=action, commands=[*commands, last], environment=process["environment"]
+                    node=spec["node"],
+                    action=action,
+                    is_rolled_back=standing.is_rejected(wanted, facts),
+                    commands=[*commands, last],
+                    environment=process["environment"],
                 )
             )
     return planned
@@ -78,7 +84,15 @@ def _of_ollama(
         )
         action, process = "keep" if stays else _action(one, node, facts, spec["id"]), spec["process"]
         commands = [shlex.join(process["command"])]
-        planned.append(PlannedRank(node=node, action=action, commands=commands, environment=process["environment"]))
+        planned.append(
+            PlannedRank(
+                node=node,
+                action=action,
+                is_rolled_back=standing.is_rejected(group, facts),
+                commands=commands,
+                environment=process["environment"],
+            )
+        )
     return planned
 
 
@@ -87,7 +101,9 @@ def make(plan: Plan, facts: Facts, provided: Provided, ollama: ollama_specs.Give
     for one in (one for one in plan["deployments"] if one["name"] in plan["selected"]):
         if one["state"] != "started":
             ranks = [
-                PlannedRank(node=n, action=_action(one, n, facts, ""), commands=[], environment={})
+                PlannedRank(
+                    node=n, action=_action(one, n, facts, ""), is_rolled_back=False, commands=[], environment={}
+                )
                 for n in one["nodes"]
             ]
         elif one["engine"] in FROM_STORE:
@@ -130,7 +146,8 @@ def describe(planned: Sequence[Planned], plan: Plan, facts: Facts, provided: Pro
         lines.append("  " + ", ".join(f"{key} {value}" for key, value in details.items() if value))
         lines += _describe_sizing(one["sizing"]) if one["sizing"] else []
         for rank in one["ranks"]:
-            lines.append(f"  {rank['node']}: {rank['action'] or 'stays stopped'}")
+            caveat = ", but with its last working settings: these were rolled back" * rank["is_rolled_back"]
+            lines.append(f"  {rank['node']}: {rank['action'] or 'stays stopped'}{caveat}")
             lines += [f"    {command}" for command in rank["commands"]]
         lines.append("")
     buffers = placement.reserved_bytes(plan, facts)

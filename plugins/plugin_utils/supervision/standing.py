@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...module_utils.findings import faults
+from ...module_utils.findings import Finding, faults, finding
 from ...module_utils.serving import engine_unit, states
 from ...module_utils.serving.spec import Spec
 from .specs import Facts
@@ -35,6 +35,11 @@ def is_ready(group: Sequence[Spec], facts: Facts) -> bool:
 def is_rejected(group: Sequence[Spec], facts: Facts) -> bool:
     head = group[0]
     return bool(facts[head["node"]]["records"].get(states.rejection_name(head["name"]), {}).get("spec") == head["id"])
+
+
+def rollback_of(group: Sequence[Spec], facts: Facts) -> list[Finding]:
+    measured = f"{group[0]['name']} did not become ready as it is declared now"
+    return [finding("rolled_back", group[0]["node"], measured, "it serves as declared")] * is_rejected(group, facts)
 
 
 def is_paused(group: Sequence[Spec], facts: Facts) -> bool:

@@ -5,7 +5,7 @@ from itertools import count
 from operator import itemgetter
 from typing import Any, cast
 
-from ...module_utils.findings import distinct, faults, waive
+from ...module_utils.findings import Finding, distinct, faults, waive
 from ...module_utils.serving import engine_unit, states
 from ...module_utils.serving.spec import Spec
 from .. import base_os, deployments, node_program, placement, services
@@ -25,6 +25,7 @@ class _Decider(Agenda):
         self._plan = plan
         # The deployments, each with its node, that run and have lost their model.
         self._lost: set[tuple[str, str]] = set()
+        self.rolled_back: list[Finding] = []
 
     def _packages(self, deployment: Deployment, node: str, is_split: bool) -> list[str]:
         gate = ["perftest" if self._plan["rdma"] else "iperf3"] * is_split
@@ -81,6 +82,7 @@ class _Decider(Agenda):
                 starting.append(number)
             else:
                 self.findings += states.outdated(group[0]["node"], name, standing.head_state(group, facts))
+                self.rolled_back += standing.rollback_of(group, facts)
             if is_starting or not standing.is_ready(group, facts):
                 self._rounds[turn][group[0]["node"]]["awaited"].append(name)
             for spec in group:
@@ -149,7 +151,8 @@ def decide(
     found = distinct(decider.findings)
     # Under --check, the earlier roles have only foretold their work.
     found = [one for one in found if not (check_mode and one["name"] == "not_prepared")]
-    return decider.work(found)
+    # A real run hears of it from the head, with the cause.
+    return decider.work(found + decider.rolled_back * check_mode)
 
 
 def concerns(plan: Plan, engine: str) -> bool:

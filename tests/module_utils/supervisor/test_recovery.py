@@ -10,7 +10,7 @@ import pytest
 
 from ansible_collections.sparkrig.cluster.plugins.module_utils.findings import finding
 from ansible_collections.sparkrig.cluster.plugins.module_utils.host import system
-from ansible_collections.sparkrig.cluster.plugins.module_utils.serving import last_good, starts, states
+from ansible_collections.sparkrig.cluster.plugins.module_utils.serving import last_good, starts, states, status
 from ansible_collections.sparkrig.cluster.plugins.module_utils.serving import spec as specs
 from ansible_collections.sparkrig.cluster.plugins.module_utils.supervisor import head, rank, recovery
 from ansible_collections.sparkrig.cluster.plugins.module_utils.supervisor.termination import StopError
@@ -246,3 +246,18 @@ def test_what_an_earlier_release_left_running_becomes_the_last_good(declare):
     assert last_good.read("chat") == {**spec, "checks": spec["checks"] | {"counters": []}}
     assert last_good.users_of("models--lab--model/snapshots/" + "1" * 40) == ["chat"]
     assert (last_good.FOLDER / "chat.json").stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize(
+    ("state", "told", "severity"),
+    [("starting", [], "fault"), ("waiting", ["link_down"], "warning"), ("ready", [], "warning")],
+)
+def test_status_has_a_fault_for_as_long_as_a_deployment_is_coming_back(declare, monkeypatch, state, told, severity):
+    declare()
+    incident = {"time": time.time(), "findings": [finding("engine_hung", "a", "", "")]}
+    now = {"state": state, "heals": True, "incident": incident, "findings": [finding(n, "a", "", "") for n in told]}
+    monkeypatch.setattr(status, "current", lambda _: (now, False))
+
+    found = status.read("a", "chat", 1)["findings"]
+
+    assert [one["severity"] for one in found if one["name"] == "service_interrupted"] == [severity]

@@ -10,6 +10,7 @@ from ansible_collections.sparkrig.cluster.plugins.plugin_utils import day_to_day
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils.plan import Host
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils.supervision import all_reduce, overview, specs
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils.supervision.room import making_room
+from ansible_collections.sparkrig.cluster.plugins.plugin_utils.supervision.work import decide
 from builders import names
 from serving_builders import Served, ready_sparks
 
@@ -127,6 +128,18 @@ def test_after_a_rollback_only_the_flag_or_another_change_restarts():
     assert (moves(undone), undone["nodes"]["a"]["awaited"], moves(work({}, serving_retry=True))) == ([], [], [])
     assert (len(moves(retried)), retried["nodes"]["a"]["retries"]) == (4, ["split"])
     assert moves(work({"context": 98})) == moves(retried)
+
+
+@pytest.mark.parametrize(("changes", "nodes"), [({"context": 99}, ["a"]), ({}, [])])
+def test_the_plan_and_a_check_say_that_the_declared_settings_were_rolled_back(changes, nodes):
+    served = Served(BOTH | {"split": SPLIT | changes}, rolled_back("split", context=99))
+    given = (served.plan, served.facts, served.provided)
+
+    checked = decide(*given, "vllm", ["a", "b"], served.declared, check_mode=True)
+    text = overview.describe(overview.make(*given, {}, served.declared), *given)
+
+    assert [one["node"] for one in checked["findings"] if one["name"] == "rolled_back"] == nodes
+    assert text.count("these were rolled back") == 2 * len(nodes)
 
 
 def test_a_change_that_failed_on_one_replica_is_reported_before_it_could_reach_the_next():
