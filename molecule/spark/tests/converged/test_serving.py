@@ -187,7 +187,7 @@ def test_a_failed_start_ends_with_its_cause_and_restarts_no_other(declare, nodes
     result = declare({"embed": {"env": {"LAB_FAULT": "crash"}}}).up(tags="vllm")
 
     assert faults_of(result) == {("engine_failed", A), ("rolled_back", A)}, result
-    assert "because no room for the cache" in result.findings[-2]["measured"]
+    assert "embed: it gave up: no room for the cache\n" in result.findings[-2]["measured"]
     assert "| ValueError: No available memory" in result.findings[-2]["measured"]
     assert declare().up(tags="vllm").ok
     assert {key for key, run in runs(nodes).items() if run != before[key]} == {(A, "embed")}
