@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 
 from ..module_utils.fabric import gate, traffic
 from ..module_utils.fabric.bandwidth import ALL_RAILS, Measurement, Report, excuse
-from ..module_utils.findings import Finding, faults, finding, waive
+from ..module_utils.findings import Finding, faults, finding, has_fault, waive
 from ..module_utils.node_facts import NodeFacts
 from .link_state import Load
 
@@ -71,7 +71,7 @@ def gather(tasks: Tasks) -> Report:
 
 
 def is_stopped(tasks: Tasks, waived: Collection[str] = ()) -> bool:
-    return bool(faults(waive(gather(tasks)["findings"], waived)))
+    return has_fault(gather(tasks)["findings"], waived)
 
 
 def lost_nodes(tasks: Tasks) -> list[str]:

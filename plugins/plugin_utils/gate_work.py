@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 
 from ..module_utils.fabric.bandwidth import Measurement
 from ..module_utils.fabric.schedule import Limits, RailEnd, Schedule, schedule
-from ..module_utils.findings import Finding, faults, finding, waive
+from ..module_utils.findings import Finding, faults, finding, has_fault
 from ..module_utils.node_facts import NodeFacts
 from . import gate_records, link_state
 from .gate_records import Comparison, Outcome, Record, Tasks
@@ -87,7 +87,7 @@ def decide(
     if check_mode and plan["rails_change"]:
         return _known("Not measured: the rails are still to be set up.", [unmeasured])
     found += link_state.judge(plan, facts, min_link_gbits)
-    if faults(waive(found, plan["waived"])):
+    if has_fault(found, plan["waived"]):
         return _known("Not measured.", found)
 
     ends, last = _ends(plan), gate_records.newest(facts)

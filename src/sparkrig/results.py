@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -37,9 +37,11 @@ CURE_BY_SIGN = {
     ".lock.yml": "That is sparkrig's lock file. Restore it, or delete it: it is written again from the nodes.",
     "is undefined": "If {{ or {% in the inventory is meant as text, as in a chat template, write !unsafe before it.",
     "no vault secrets found": "Add -J to be asked for the Vault password.",
+    "YAML parsing failed": "Indent with spaces, alike for entries that belong together, and quote odd values.",
 }
 _BANNER = re.compile(r"^TASK \[.*$", re.MULTILINE)
 _REPEATED_KEY = re.compile(r"Found duplicate mapping key (.+)\.\s+Origin: (.+)")
+_BAD_YAML = re.compile(r"^YAML parsing failed: .*\nOrigin: (?!<).*(?:\n[ \d].*)*", re.MULTILINE)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
@@ -85,6 +87,12 @@ class Result:
 def _with_cure(message: str) -> str:
     cure = next((cure for sign, cure in CURE_BY_SIGN.items() if sign in message), "")
     return f"{message.strip()}\n{cure}".strip()
+
+
+def _gist(lines: Iterable[str]) -> str:
+    """Each of Ansible's inventory readers complains of a file with bad YAML, and only the first has the place."""
+    said = "\n".join(lines)
+    return bad_yaml[0] if (bad_yaml := _BAD_YAML.search(said)) else said
 
 
 def _message_of(outcome: Mapping[str, Any]) -> str:
@@ -157,5 +165,5 @@ class Collector:
         result.bad_input |= any(found["name"] in INPUT_FINDINGS for found in result.findings)
         if not result.ok and not result.errors and not any(f["severity"] == "fault" for f in result.findings):
             result.bad_input = not self._started
-            result.errors.append(_with_cure("\n".join(self._loose_output) or f"ansible-playbook exited {exit_code}."))
+            result.errors.append(_with_cure(_gist(self._loose_output) or f"ansible-playbook exited {exit_code}."))
         return result

@@ -75,6 +75,7 @@ def test_models_embeddings_and_structured_output(call, url):
         ("chat", "Hello", "wrong", 401, "wrong or revoked"),
         ("none", "Hello", KEY, 404, "no deployment of that name"),
         ("loading", "Hello", KEY, 503, "loading"),
+        ("chat", "busy", KEY, 503, "queue is full"),
         ("chat", "break", KEY, None, "broke off"),
     ],
 )

@@ -23,6 +23,24 @@ def test_an_inventory_from_windows_is_read(tmp_path, name, text):
         check_inventory(tmp_path, name, text.encode("utf-16"))
 
 
+@pytest.mark.parametrize("line", ["\tspark-b:", "   spark-b:", "    spark-b: {a: b"])
+def test_bad_yaml_is_told_once_with_its_place(tmp_path, line):
+    result = check_inventory(tmp_path, "hosts.yml", f"sparks:\n  hosts:\n    spark-a:\n{line}\n")
+
+    (error,) = result.errors
+    assert (result.bad_input, error.count("YAML parsing failed"), "plugin" in error) == (True, 1, False), error
+    assert f"Origin: {tmp_path / 'hosts.yml'}:" in error
+    assert "Indent with spaces" in error
+
+
+def test_hidden_files_are_left_out_as_by_ansible(tmp_path):
+    (tmp_path / "hosts.yml").write_text(PLACED)
+    (tmp_path / ".old.yml").write_text(PLACED + "gateway_port: 80\n")
+    (tmp_path / "._hosts.yml").write_text(PLACED, encoding="utf-16")
+
+    assert Cluster(tmp_path)._run("require_nodes", [], None).ok
+
+
 def aliased(levels):
     lines = (f"    l{n}: &l{n} [{', '.join([f'*l{n - 1}' if n else 'x'] * 8)}]\n" for n in range(levels + 1))
     return f"  hosts:\n    a:\n  vars:\n{''.join(lines)}    sparkrig_deployments: {{chat: {{args: *l{levels}}}}}\n"

@@ -1,8 +1,8 @@
 import subprocess
-import time
 
 import pytest
 
+from lab import faults
 from lab.remote_hub import RECORD, STORE, RemoteHub
 from sparkrig import Cluster
 
@@ -26,14 +26,8 @@ def hub(lab, nodes):
 
 
 @pytest.fixture
-def until():
-    def wait(condition):
-        deadline = time.monotonic() + 180
-        while not condition():
-            assert time.monotonic() < deadline
-            time.sleep(0.3)
-
-    return wait
+def until(hub):
+    return lambda condition: faults.until(condition, lambda: f"the Hub has served {hub.served_mib()} MiB", 180)
 
 
 @pytest.fixture

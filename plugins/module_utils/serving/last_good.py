@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypedDict, cast
 
 from .. import files, records
-from ..findings import Finding, finding
+from ..findings import Finding
 from . import spec as specs
 from . import states
 from .spec import Spec, peers_of
@@ -87,8 +87,7 @@ def rejection_of(spec: Spec) -> list[Finding]:
     rejection = cast(Rejection, records.read(states.rejection_name(spec["name"])))
     if rejection.get("spec") != spec["id"] or not fallback_for(spec):
         return []
-    measured = f"{spec['name']} did not become ready as it is declared now"
-    return [*rejection["findings"], finding("rolled_back", spec["node"], measured, "it serves as declared")]
+    return [*rejection["findings"], states.rolled_back(spec["node"], spec["name"])]
 
 
 def to_run(name: str) -> Spec:

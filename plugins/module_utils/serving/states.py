@@ -82,6 +82,10 @@ def unwatched(node: str, name: str) -> Finding:
     return finding("supervisor_outdated", node, name, "it is watched", cure=f"Run `sparkrig restart {name}`.")
 
 
+def rolled_back(node: str, name: str) -> Finding:
+    return finding("rolled_back", node, f"{name} did not become ready as it is declared now", "it serves as declared")
+
+
 def outdated(node: str, name: str, state: Mapping[str, Any]) -> list[Finding]:
     """An update restarts no deployment, so its supervisor may be an old one."""
     return [unwatched(node, name)] * (state.get("state") == "ready" and not state.get("heals"))

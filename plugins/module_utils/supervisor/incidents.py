@@ -27,7 +27,8 @@ def save_log(name: str) -> None:
         print(f"sparkrig: the log was not saved: {error}", flush=True)
 
 
-def recent_kill() -> str:
-    """What earlyoom, systemd-oomd or the kernel has just said of ending a process, with its own name."""
+def after_a_kill() -> str:
+    """A clause with what earlyoom, systemd-oomd or the kernel has just said of ending a process, or nothing."""
     said = run("journalctl", "--since=-30s", "--output=short", "--quiet", *_KILLERS, timeout=3).stdout
-    return next((line.strip()[:300] for line in reversed(said.splitlines()) if _KILL.search(line)), "")
+    kills = [line.strip()[:300] for line in said.splitlines() if _KILL.search(line)]
+    return f", just after this: {kills[-1]}" if kills else ""

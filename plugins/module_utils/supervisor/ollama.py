@@ -44,7 +44,7 @@ def give_model(spec: Spec, say: Callable[[str], None]) -> list[Finding]:
 
 def crash_incident(spec: Spec, said: str) -> states.Incident:
     """Of a runner that has died. Ollama replaces it, so nothing is restarted."""
-    kill = f", just after this: {kill}" if (kill := incidents.recent_kill()) else ""
-    measured = f"{spec['name']}: its runner ended{kill}, and Ollama starts another\n            | {said}"
+    event = f"its runner ended{incidents.after_a_kill()}, and Ollama starts another"
+    measured = f"{spec['name']}: {event}\n            | {said}"
     incidents.save_log(spec["name"])
     return states.Incident(time=time.time(), findings=[finding("engine_failed", spec["node"], measured, "it serves")])

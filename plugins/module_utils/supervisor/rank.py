@@ -89,6 +89,7 @@ class Rank:
     def _take_turn(self, spec_id: str) -> Reply:
         if spec_id != self.spec["id"]:
             self.spec = last_good.with_id(self.name, spec_id)
+            self._port_keeper = PortKeeper(self.spec)
         if spec_id != self.spec["id"]:
             measured = f"its settings for {self.name} are not the head's"
             cure = "Run site.yml on all its nodes: without --limit."
@@ -131,8 +132,6 @@ class Rank:
         if not secrets.keys() <= SECRET_FILES:
             raise ValueError(f"unknown secrets {sorted(secrets)}")
         link_lock.release(self._link_holder)
-        # Taking the turn may have changed the spec.
-        self._port_keeper = PortKeeper(self.spec)
         self._port_keeper.close()
         self._free_before = resources.available_bytes()
         self._process = subprocess.Popen(
@@ -180,8 +179,8 @@ class Rank:
             self._reader.join(3)
             code = self.exit_code
             complaint = "it gave up" if code is None else f"it ended with exit code {code}"
-            if (self.is_settled or code in KILLED_CODES) and (kill := incidents.recent_kill()):
-                complaint += f", just after this: {kill}"
+            if self.is_settled or code in KILLED_CODES:
+                complaint += incidents.after_a_kill()
         if complaint:
             return {"findings": [self._failure(complaint)]}
         return {

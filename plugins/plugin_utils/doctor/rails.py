@@ -7,7 +7,7 @@ from ipaddress import IPv4Interface, IPv4Network
 
 from ...module_utils.fabric import gids, ports
 from ...module_utils.fabric.schedule import Limits, RailEnd, Schedule, schedule
-from ...module_utils.findings import Finding, faults, finding, waive
+from ...module_utils.findings import Finding, finding, has_fault
 from .. import cabling, link_state
 from .patients import Case, Node
 
@@ -127,7 +127,7 @@ def tests(case: Case, fabric: Fabric, *, measure: bool) -> tuple[Schedule | None
     limits = Limits(**{name: case.variables[f"fabric_gate_{name}"] for name in names})
     lacking = [node.name for node in case.nodes if "ib_write_bw" not in node.seen["machine"]["programs"]]
     busy = link_state.busy(ends, case.facts, limits)
-    is_sound = bool(ends) and not faults(waive(fabric.findings, case.settings.waived_findings))
+    is_sound = bool(ends) and not has_fault(fabric.findings, case.settings.waived_findings)
     obstacles = {
         "Mend the other findings, and run again.": not is_sound,
         "Run again without --no-measure.": not measure,

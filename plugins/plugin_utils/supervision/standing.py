@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...module_utils.findings import Finding, faults, finding
+from ...module_utils.findings import Finding, faults
 from ...module_utils.serving import engine_unit, states
 from ...module_utils.serving.spec import Spec
 from .specs import Facts
@@ -38,8 +38,7 @@ def is_rejected(group: Sequence[Spec], facts: Facts) -> bool:
 
 
 def rollback_of(group: Sequence[Spec], facts: Facts) -> list[Finding]:
-    measured = f"{group[0]['name']} did not become ready as it is declared now"
-    return [finding("rolled_back", group[0]["node"], measured, "it serves as declared")] * is_rejected(group, facts)
+    return [states.rolled_back(group[0]["node"], group[0]["name"])] * is_rejected(group, facts)
 
 
 def is_paused(group: Sequence[Spec], facts: Facts) -> bool:

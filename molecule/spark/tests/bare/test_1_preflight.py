@@ -33,3 +33,11 @@ def test_every_problem_is_reported_at_once_and_nothing_changes(cluster, nodes, f
 
     assert faults_of(cluster().up(tags="docker")) == {("docker_restart_disturbs", "spark-b")}
     assert b.docker("owners-app").is_running
+
+
+def test_a_node_whose_gpu_is_gone_is_refused(cluster, nodes, fault):
+    fault(nodes["spark-b"], "no-gpu")
+
+    result = cluster().up(tags="preflight")
+
+    assert faults_of(result) == {("gpu_missing", "spark-b")}, result

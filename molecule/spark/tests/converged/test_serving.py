@@ -2,6 +2,7 @@
 
 import json
 import time
+from functools import partial
 
 import pexpect
 import pytest
@@ -10,6 +11,7 @@ import yaml
 import model_configs as known
 from lab import serving
 from lab.checks import faults_of, open_ports, running_test_servers
+from lab.faults import until
 from lab.machine import CHECKOUT
 from lab.remote_hub import RemoteHub
 from lab.scenarios import PAIR, A, B
@@ -94,10 +96,8 @@ def port_of(host, name):
 
 
 def until_ready(host, name, after):
-    deadline = time.monotonic() + 180
-    while (state := state_of(host, name))["state"] != "ready" or state["since"] < after:
-        assert time.monotonic() < deadline, state
-        time.sleep(1)
+    state = partial(state_of, host, name)
+    until(lambda: (now := state())["state"] == "ready" and now["since"] >= after, state, 180)
 
 
 def test_an_unknown_flag_is_caught_before_the_download(declare, nodes):
@@ -287,6 +287,14 @@ def test_nccl_is_measured_and_its_transport_proved(declare):
     assert good.ok, good
     assert "spark-b by NET/IB" in good.nccl
     assert faults_of(slow) == {("nccl_slow", "")}
+
+
+def test_nccl_is_not_measured_beside_a_program_that_holds_the_gpu(declare, nodes, fault):
+    fault(nodes[B], "gpu-users", "1, 20480")
+
+    result = declare(fabric_gate_duration=1).verify(nccl=True)
+
+    assert faults_of(result) == {("model_loaded", B)}, result
 
 
 def test_removed_deployments_leave_only_their_weights(declare, cluster, nodes):
