@@ -10,7 +10,8 @@ OTHER_CAGE = ("enp1s0f0np0", "enP2p1s0f0np0")
 
 
 def unit(**state):
-    return {"exists": True, "active": True, "starting": False, "enabled": True, "declined": False, "spec": ""} | state
+    running = {"exists": True, "active": True, "starting": False, "enabled": True, "declined": False}
+    return {**running, "spec": "", "drop_ins": [], **state}
 
 
 def interface(*addresses, **state):

@@ -29,7 +29,9 @@ def demo() -> None:
     say("asking through the gateway, with the curl line of that summary")
     request = json.loads(run(*up, "--tags=ollama,gateway", "--json"))["requests"]["chat"]
     print(f"\n{json.loads(run('sh', '-c', request))['choices'][0]['message']['content']}\n", flush=True)
-    say(f"to go on: sparkrig chat -i {lab.inventory}")
+    inventory = lab.inventory.relative_to(CHECKOUT)
+    say(f"to go on, run `. .venv/bin/activate`, and add `-i {inventory}` to each command, as in:")
+    print(f"  sparkrig chat -i {inventory}\n  sparkrig status -i {inventory}", flush=True)
     say("the nodes keep running; `make demo-down` removes them")
 
 

@@ -4,8 +4,10 @@ import json
 import os
 import re
 import statistics
+import tempfile
 import time
 from collections import Counter
+from pathlib import Path
 
 import yaml
 
@@ -13,6 +15,7 @@ from .faults import DEPLOYMENTS, SPLIT, Rig
 from .machine import CHECKOUT, LabError, run, say
 from .nodes import Lab
 from .scenarios import PAIR
+from .standins import fake_model
 
 ROUNDS = 5
 SITE = ("ansible-playbook", "site.yml")
@@ -57,6 +60,17 @@ def declare_split(lab: Lab, **settings: object) -> None:
     (lab.inventory / "split.yml").write_text(yaml.safe_dump({"sparks": {"vars": variables}}))
 
 
+def _without_nodes() -> dict[str, float]:
+    def seconds(*words: str) -> float:
+        started = time.perf_counter()
+        run("sparkrig", *words)
+        return time.perf_counter() - started
+
+    with tempfile.TemporaryDirectory() as folder:
+        commands = {"help": ("--help",), "fit": ("fit", str(fake_model.make(Path(folder, "model"), 4, 2**20)))}
+        return {name: statistics.median(seconds(*words) for _ in range(ROUNDS)) for name, words in commands.items()}
+
+
 def measure(lab: Lab) -> dict[str, float]:
     say(f"timing {ROUNDS} alternating rounds")
     rounds = [{name: timed(lab, *command) for name, command in COMMANDS.items()} for _ in range(ROUNDS)]
@@ -69,7 +83,7 @@ def main() -> None:
         say("converging")
         first = timed(lab, *SITE, may_change=True)
         tasks = remote_tasks(_output(lab, *SITE, "-vvv", ANSIBLE_DISPLAY_SKIPPED_HOSTS="true"))
-        seconds = {"first_converge": first} | measure(lab)
+        seconds = {"first_converge": first} | measure(lab) | _without_nodes()
     ratios = {name: taken / seconds["gather_facts"] for name, taken in seconds.items()}
     print("Remote tasks for each node:")
     for role, count in tasks.items():

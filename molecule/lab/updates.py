@@ -21,6 +21,7 @@ menuentry 'DGX OS' --class os $menuentry_id_option 'gnulinux-simple-1' {{
 _FWUPDMGR = f"""#!/bin/sh
 case "$*" in
   "refresh --force") ;;
+  "get-remotes --json") echo '{{"Remotes": [{{"Id": "lvfs", "Kind": "download", "Enabled": true}}]}}' ;;
   "get-updates --json") [ -e {NEW_FIRMWARE} ] || exit 2
     echo '{{"Devices": [{{"Name": "EC", "Flags": ["updatable"], "Releases": [{{}}]}}]}}' ;;
   "upgrade --assume-yes --no-reboot-check") rm {NEW_FIRMWARE} ;;

@@ -30,5 +30,6 @@ class ActionModule(ActionBase):
             (one for result in results.values() for one in result["deployments"]), key=lambda s: s["name"]
         )
         found += [one for status in statuses for one in status["findings"]]
+        found += [one for result in results.values() for one in result["troubles"]]
         found += day_to_day.disagreements(args.get("declared"), statuses)
         return conclude(task_vars, distinct(found), day_to_day.describe_statuses(statuses), deployments=statuses)

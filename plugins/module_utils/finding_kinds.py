@@ -26,7 +26,7 @@ def _warning(summary: str, cure: str) -> Kind:
 _UPDATE = "Update in NVIDIA's way (DGX Dashboard, or apt dist-upgrade and fwupdmgr upgrade), then reboot."
 _UPGRADE_AGAIN = "Then run `sparkrig upgrade` again. Until then the deployments are stopped."
 _SET_RAILS_UP = "Run `sparkrig up` or site.yml, or just the tag `fabric`, on all nodes: without --limit."
-_CONSENT = "set sparkrig_take_over=true for one run"
+_CONSENT = "add `-e sparkrig_take_over=true` to one run"
 
 KINDS: dict[str, Kind] = {
     # Inventory
@@ -399,6 +399,10 @@ KINDS: dict[str, Kind] = {
     ),
     "engine_not_running": _blocker("An engine is not running", "See `sparkrig logs NAME`, then `sparkrig start NAME`."),
     "engine_failed": _blocker("An engine failed", "See `sparkrig logs NAME`."),
+    "unit_overridden": _warning(
+        "A drop-in changes one of sparkrig's units, which may then not recover or start as the manual says",
+        "Unless you mean it, delete that file and run `sudo systemctl daemon-reload` on the node.",
+    ),
     "deployment_held": _warning(
         "A deployment was stopped with `sparkrig stop`, and stays so", "Start it with `sparkrig start NAME`."
     ),
@@ -508,6 +512,11 @@ KINDS: dict[str, Kind] = {
     "gateway_failed": _blocker(
         "The gateway did not take its settings", "If it was running, it still is. See `journalctl -u sparkrig-gateway`."
     ),
+    "gateway_down": _blocker(
+        "The gateway, or this node's relay to it, is down",
+        "Run `sparkrig up --tags gateway`; if it hangs, first `sudo systemctl restart` that unit on the node.",
+    ),
+    "service_down": _warning("The chat page or a part of the monitoring is down", "Run `sparkrig up`."),
     "relay_unreachable": Kind(
         "The gateway cannot reach the deployments of another node",
         "Run `sparkrig verify`. On that node, see `systemctl status sparkrig-gateway` and any firewall.",

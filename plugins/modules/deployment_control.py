@@ -4,7 +4,8 @@ module: deployment_control
 short_description: Read, hold, stop, release or forget the deployments of a node
 description:
   - It needs no plan, so it works while the inventory is being edited or another node is down.
-  - Returns all that are installed in C(installed), and with O(state=read) how they are in C(deployments).
+  - Returns all that are installed in C(installed), and with O(state=read) how they are in C(deployments),
+    and findings on the gateway and the other units in C(troubles).
   - Private to this collection's roles; its arguments may change.
 options:
   names:
@@ -30,6 +31,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils import own_units
 from ..module_utils.reporting import REPORTING_ARGUMENTS, run_and_report
 from ..module_utils.serving import control, engine_unit, last_good, status
 
@@ -60,7 +62,8 @@ def main() -> None:
 
     def work(node: str) -> dict[str, Any]:
         if state == "read":
-            return {"deployments": [status.read(node, name, module.params["timeout"]) for name in names]}
+            statuses = [status.read(node, name, module.params["timeout"]) for name in names]
+            return {"deployments": statuses, "troubles": own_units.troubles(node)}
         return {} if state == "listed" or module.check_mode else _change(node, state, names)
 
     run_and_report(module, lambda node: {"installed": installed, **work(node)})

@@ -12,6 +12,8 @@ from .engines.base import Deployment
 from .settings import bad_setting
 from .values import BadValueError
 
+_GIVEN = "the names given (serving_only)"
+
 
 def unknown_names(only: Sequence[str], known: Sequence[str], kind: str) -> list[Finding]:
     expected = f"a deployment that is {kind}: {', '.join(known) or 'there is none'}"
@@ -21,7 +23,7 @@ def unknown_names(only: Sequence[str], known: Sequence[str], kind: str) -> list[
         for name in only
         if name not in known
     )
-    return [bad_setting("serving_only", error) for error in errors]
+    return [bad_setting(_GIVEN, error) for error in errors]
 
 
 def select(declared: Any, deployments: Sequence[Deployment], only: Sequence[str]) -> tuple[list[str], list[Finding]]:
@@ -32,7 +34,7 @@ def select(declared: Any, deployments: Sequence[Deployment], only: Sequence[str]
         if one["name"] in only and one["state"] != "started":
             cure = "Change its state in sparkrig_deployments, and run site.yml."
             error = BadValueError(f"{one['name']} is declared as {one['state']}", "one that is started", cure)
-            found.append(bad_setting("serving_only", error))
+            found.append(bad_setting(_GIVEN, error))
     return [name for name in names if name in only or not only], found
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import permutations
 from typing import Any
 
+from ..module_utils import own_units
 from ..module_utils.findings import Finding, finding
 from ..module_utils.host import gpu, system
 from ..module_utils.node_facts import NodeFacts
@@ -62,7 +63,7 @@ def of_node(
 ) -> list[Finding]:
     found = _system(node, facts["system"], systems, architectures) + _disk(node, facts["system"], min_free_gib)
     found += gpu.judge(node, facts["gpu"], driver_branch) if needs_gpu else []
-    return found + _kernel(node, facts["system"], uses_rdma)
+    return found + _kernel(node, facts["system"], uses_rdma) + own_units.overridden(node, facts["units"])
 
 
 def between_nodes(facts: Mapping[str, NodeFacts], needs_gpu: bool, max_clock_skew: float) -> list[Finding]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from ipaddress import IPv4Interface
 from typing import Any, TypedDict
 
-from ..module_utils.fabric import netplan
+from ..module_utils.fabric import netplan, rail_change
 from ..module_utils.fabric.netplan import ETHERNET_MTU, OwnerFile, RailSettings
 from ..module_utils.findings import Finding, finding
 from ..module_utils.host.network import describe_holder
@@ -23,6 +23,11 @@ class RailChange(TypedDict):
 def _in_force(facts: NodeFacts, rail: RailSettings) -> bool:
     live = facts["network"]["interfaces"][rail["interface"]]
     return (live["addresses"], live["mtu"]) == ([rail["cidr"]], rail["mtu"])
+
+
+def _were_applied(facts: NodeFacts, rails: Sequence[RailSettings]) -> bool:
+    applied = facts["records"].get(rail_change.RECORD, {}).get("addresses")
+    return bool(applied == {rail["interface"]: rail["cidr"] for rail in rails})
 
 
 def _owner_keeps(rail: RailSettings, files: Sequence[OwnerFile]) -> bool:
@@ -122,9 +127,11 @@ def decide(
         or "netplan.io" not in facts["packages"]["installed"].split()
     ):
         found.append(finding("network_manager_missing", node, "one is missing or stopped", "both, as DGX OS has them"))
+    was_deleted = not (state["ours"] or owner_files) and _were_applied(facts, rails)
     for rail, settings in zip(planned, rails, strict=True):
-        if not (state["ours"] and _in_force(facts, settings) and not rivals):
-            found += _disturbances(node, facts, rail, _harms(facts, rail, mtu, restoring=stored), take_over)
+        if not ((state["ours"] or was_deleted) and _in_force(facts, settings) and not rivals):
+            harms = _harms(facts, rail, mtu, restoring=stored or was_deleted)
+            found += _disturbances(node, facts, rail, harms, take_over)
     return RailChange(needed=True, rails=list(rails), set_aside=[file["path"] for file in rivals]), found
 
 

@@ -9,7 +9,7 @@ from ..module_utils.findings import Finding, finding
 from ..module_utils.node_facts import NodeFacts
 from . import rail_changes, services
 
-_CURE = "To go ahead, set sparkrig_take_over=true for one run. Or start the deployments again with `sparkrig start`."
+_CURE = "To go ahead, add `-e sparkrig_take_over=true`. Or start the deployments again with `sparkrig start`."
 
 
 def _rail_obstacles(node: str, facts: NodeFacts, take_over: bool) -> list[Finding]:

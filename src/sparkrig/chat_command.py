@@ -86,6 +86,8 @@ def chat(
     from .client import Client
 
     with clear_errors(as_json), Client(*access(inventory, urls)) as client:
+        if not prompt and " " in deployment and deployment not in client.models():
+            deployment, prompt = "", deployment
         model, options = deployment or _only_model(client), {"max_tokens": max_tokens} if max_tokens else {}
         messages = [{"role": "system", "content": system}] * bool(system)
         if not (prompt or as_json) and sys.stdin.isatty():

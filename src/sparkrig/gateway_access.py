@@ -28,5 +28,6 @@ def of_inventory(inventory: Path, key_name: str = "") -> tuple[str, str]:
     usual = os.environ.get(KEY_VARIABLE) or keys.get(FIRST) or next(iter(keys.values()), "")
     if not (key := keys.get(key_name) if key_name else usual):
         kept = f"It keeps {', '.join(keys) or 'none'}."
-        raise InputError(f"This machine lacks the key {key_name or FIRST}. {kept} `sparkrig key add NAME` makes one.")
+        cure = "`sparkrig key add NAME` makes one, under a name that is not yet in use."
+        raise InputError(f"This machine lacks the key {key_name or FIRST}. {kept} {cure}")
     return url, key

@@ -206,6 +206,22 @@ def test_under_a_running_deployment_only_a_lost_address_is_restored_without_cons
     assert (problems(plan_for(facts)), plan_for(facts)["rails_change"]) == ([], True)
 
 
+@pytest.mark.parametrize("keeps_address", [True, False])
+def test_our_deleted_file_comes_back_without_consent(keeps_address):
+    facts = sparks()
+    for node, own in facts.items():
+        cidrs = [f"{ip}/24" for ip in FRESH[node]]
+        address(own, *cidrs, mtu=9000)
+        own["records"]["rails"] = {"addresses": dict(zip(RAILS, cidrs, strict=True))}
+    facts["a"]["units"]["sparkrig-deployment-chat.service"] = unit()
+    facts["a"]["network"]["interfaces"][RAILS[0]]["addresses"] *= keeps_address
+
+    assert (problems(plan_for(facts)), plan_for(facts)["rails_change"]) == ([], True)
+    assert ("rail_change_disturbs", "a") in problems(plan_for(facts, rail_mtu=4200))
+    facts["a"]["records"].clear()
+    assert ("rail_change_disturbs", "a") in problems(plan_for(facts))
+
+
 def test_the_owner_is_told_what_would_change_and_why():
     facts = sparks()
     address(facts["a"], "10.1.0.1/24", "10.1.0.3/24")

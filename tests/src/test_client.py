@@ -156,6 +156,14 @@ def test_chat_and_key_show_use_what_is_kept_beside_the_inventory(command, tmp_pa
         Client.from_inventory(tmp_path / "elsewhere.yml")
 
 
+def test_a_question_alone_goes_to_the_only_deployment(command, monkeypatch):
+    among_several = command("chat", "Is it so?")
+    monkeypatch.setattr(Client, "models", lambda _: ["chat"])
+
+    assert (among_several.exit_code, "Name a deployment" in among_several.output) == (2, True)
+    assert command("chat", "Is it so?", "--max-tokens=2").stdout == "a word \n"
+
+
 def test_chat_sends_what_is_piped_in_after_the_prompt_and_refuses_what_is_no_text(command, monkeypatch):
     refused = [command("chat", "chat", input=b"\xff\xfe"), command("chat", "chat", "\udcff")]
     sent = []

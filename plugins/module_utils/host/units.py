@@ -11,7 +11,9 @@ from ..waiting import wait_until
 FOLDER = Path("/etc/systemd/system")
 TIME_SYNC = ("systemd-timesyncd.service", "chrony.service", "ntpsec.service", "openntpd.service")
 WATCHED = ("docker.service", "NetworkManager.service", "nvidia-cdi-refresh.service", *TIME_SYNC)
-PROPERTIES = "LoadState,ActiveState,SubState,UnitFileState,MainPID,ConditionResult,ConditionTimestampMonotonic"
+PROPERTIES = (
+    "LoadState,ActiveState,SubState,UnitFileState,MainPID,ConditionResult,ConditionTimestampMonotonic,DropInPaths"
+)
 SPEC_VARIABLE = "SPARKRIG_SPEC"
 # It is there only where systemd runs.
 BOOTED = Path("/run/systemd/system")
@@ -28,6 +30,8 @@ class Unit(TypedDict):
     declined: bool
     # The digest of the settings that the running process was started with, if it is one of ours.
     spec: str
+    # Files that change its settings, but for those that apply to every service.
+    drop_ins: list[str]
 
 
 def ask(*words: str) -> str:
@@ -60,6 +64,7 @@ def _parse(block: str) -> Unit:
         enabled=values.get("UnitFileState") == "enabled",
         declined=values.get("ConditionResult") == "no" and values.get("ConditionTimestampMonotonic", "0") != "0",
         spec=_spec_of(values.get("MainPID", "0")),
+        drop_ins=[path for path in values.get("DropInPaths", "").split() if "/service.d/" not in path],
     )
 
 

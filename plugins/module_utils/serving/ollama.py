@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..findings import Finding, FindingError, finding
+from ..models import ollama_manifests
 from . import engine_unit, local_models, ollama_sources
 from .api import Api, ApiError
 from .spec import Spec
@@ -116,7 +117,10 @@ class Model:
             return task, sum(model["size"] for model in self._listed("/api/tags") if model["name"] == stored)
 
     def is_offered(self, stored: str) -> bool:
-        return self._parent_of(self.name) == stored
+        """A running Ollama goes on listing a model whose files have been deleted."""
+        manifests = (one for one in ollama_manifests.read_all(self.store) if one.name == stored)
+        is_whole = all(ollama_manifests.blob_path(self.store, blob).exists() for one in manifests for blob in one.blobs)
+        return is_whole and self._parent_of(self.name) == stored
 
     def forget_removed_names(self) -> None:
         """A removed deployment's name would still be offered, and would pin its weights in the store."""

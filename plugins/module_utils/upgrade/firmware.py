@@ -19,12 +19,24 @@ def _fwupd(*words: str) -> str:
     return outcome.stdout if outcome.ok else ""
 
 
-def _outdated() -> list[dict[str, Any]]:
-    listed = _fwupd("get-updates", "--json")
+def _listed(command: str, key: str) -> list[dict[str, Any]]:
+    said = _fwupd(command, "--json")
     try:
-        return [device for device in json.loads(listed or "{}").get("Devices", []) if device.get("Releases")]
+        return list(json.loads(said or "{}").get(key, []))
     except ValueError:
-        raise failure("reading `fwupdmgr get-updates --json`", Outcome(0, listed, "")) from None
+        raise failure(f"reading `fwupdmgr {command} --json`", Outcome(0, said, "")) from None
+
+
+def _outdated() -> list[dict[str, Any]]:
+    return [device for device in _listed("get-updates", "Devices") if device.get("Releases")]
+
+
+def _without_source(node: str) -> list[Finding]:
+    """With none, a refresh succeeds, and every device seems up to date."""
+    if any(one.get("Enabled") and one.get("Kind") == "download" for one in _listed("get-remotes", "Remotes")):
+        return []
+    cure = "Run `sudo fwupdmgr enable-remote lvfs` there, or set upgrade_firmware=false."
+    return [finding("not_checked", node, "fwupd has no download source", "a look for new firmware", cure=cure)]
 
 
 def _left_out(node: str, device: dict[str, Any]) -> Finding:
@@ -45,7 +57,8 @@ def look(node: str, *, has_lists: bool = False) -> tuple[list[str], list[Finding
             raise
     devices = _outdated()
     due = [one for one in devices if "updatable" in one.get("Flags", []) and not one.get("Problems")]
-    return [one.get("Name", "a device") for one in due], [_left_out(node, one) for one in devices if one not in due]
+    found = _without_source(node) + [_left_out(node, one) for one in devices if one not in due]
+    return [one.get("Name", "a device") for one in due], found
 
 
 def install() -> None:

@@ -38,7 +38,7 @@ def admit(name: str, results: Results, address: str, rail_interfaces: Sequence[s
     if failure := _failure(facts) or _failure(seen):
         return Absence(failure, address)
     own = (facts["ansible_facts"]["spark"], seen["examination"], served.get("deployments", ()))
-    return Node(name, *own, rail_interfaces, _failure(served))
+    return Node(name, *own, rail_interfaces, _failure(served), served.get("troubles", ()))
 
 
 def _is_on_a_rail(address: str, fabric: rails.Fabric) -> bool:
@@ -59,6 +59,7 @@ def _own_deployments(case: Case, statuses: Sequence[Status]) -> Iterator[Finding
     yield from deployments.parse(case.declared, [*case.facts, *case.absent])[1]
     yield from (found for node in case.nodes for found in records.too_new(node.name, node.facts["records"]))
     yield from (found for status in statuses for found in status["findings"])
+    yield from (found for node in case.nodes for found in node.troubles)
     for node in (node for node in case.nodes if node.deployments_unread):
         expected, cure = "its deployments can be read", "See `sparkrig status`."
         yield finding("node_unexamined", node.name, node.deployments_unread, expected, cure=cure)

@@ -21,6 +21,8 @@ class Node:
     rail_interfaces: Sequence[str] = ()
     # Why not, if they could not be.
     deployments_unread: str = ""
+    # Of the gateway and sparkrig's other units.
+    troubles: Sequence[Finding] = ()
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 from ansible_collections.sparkrig.cluster.plugins.module_utils.findings import FindingError
+from ansible_collections.sparkrig.cluster.plugins.module_utils.models import ollama_manifests, sources
 from ansible_collections.sparkrig.cluster.plugins.module_utils.serving import (
     engine_unit,
     last_good,
@@ -86,6 +87,21 @@ def test_the_serving_one_fetches_the_next_model_and_leaves_a_failure_to_the_star
 
     assert (result["changed"], STORED in offered(), result["findings"]) == (is_fetched, is_fetched, [])
     assert not result["held"]["chat"]["is_lost"]
+
+
+def test_a_model_that_is_listed_and_lacks_a_file_is_lost(spec, monkeypatch, tmp_path):
+    ollama.give_model(spec, print)
+    config, weights = ({"mediaType": "", "digest": f"sha256:{digit * 64}", "size": 0} for digit in "01")
+    manifest = tmp_path / "manifests" / sources.LIBRARY / STORED.replace(":", "/")
+    blobs = [ollama_manifests.blob_path(tmp_path, layer["digest"]) for layer in (config, weights)]
+    for path in (manifest, *blobs):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps({"config": config, "layers": [weights]}))
+    assert not survey(spec, monkeypatch, SOURCE)["held"]["chat"]["is_lost"]
+
+    blobs[1].unlink()
+
+    assert survey(spec, monkeypatch, SOURCE)["held"]["chat"]["is_lost"]
 
 
 def test_the_last_good_model_counts_as_in_use(spec):

@@ -10,7 +10,7 @@ import pytest
 
 from ansible_collections.sparkrig.cluster.plugins.module_utils.waiting import wait_until
 from lab import serving
-from lab.checks import open_ports
+from lab.checks import faults_of, open_ports
 from lab.scenarios import PAIR, A, B
 from sparkrig import Client, RequestError
 
@@ -59,6 +59,18 @@ def test_stopping_one_replica_under_load_fails_no_new_request(client, nodes, sto
     assert [one.result() for one in loads] == [None] * 3
     nodes[stopped].check_output("timeout 60 sh -c %s", "until curl -sf 127.0.0.1:11434; do sleep 1; done; sleep 3")
     serving.chat(nodes[stopped], 11434, "chat", QUESTION)
+
+
+def test_a_stopped_gateway_or_relay_is_a_fault_until_a_run_starts_it(cluster, nodes, client):
+    for host in nodes.values():
+        host.check_output("systemctl stop sparkrig-gateway")
+
+    status, doctor = cluster().status(), cluster().doctor(measure=False)
+
+    assert cluster().up(tags="gateway").ok
+    assert faults_of(status) == {("gateway_down", A), ("gateway_down", B)} <= faults_of(doctor)
+    assert cluster().status().ok
+    assert "Paris" in client.chat("chat", QUESTION, temperature=0, max_tokens=24).text
 
 
 def test_a_key_is_in_no_output_or_file_of_a_node_and_can_be_revoked(lab, cluster, nodes, playbook):

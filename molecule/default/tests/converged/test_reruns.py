@@ -63,6 +63,20 @@ def test_drift_is_foretold_then_repaired_and_limit_spares_the_peer(cluster, node
     assert cluster().up().changed == {"spark-a": 0, "spark-b": 1}
 
 
+def test_deleted_weights_and_rail_settings_come_back_and_a_drop_in_is_named(cluster, nodes, undo):
+    b, netplan, folder = nodes["spark-b"], "/etc/netplan/60-sparkrig.yaml", f"/etc/systemd/system/{UNIT}.d"
+    settings, weights = b.file(netplan).content, b.check_output("ls -S /var/lib/sparkrig/ollama/blobs/* | head -1")
+    undo(b, f"rm -r {folder}; systemctl daemon-reload")
+    b.check_output(f"rm {netplan} {weights} && mkdir {folder}")
+    b.check_output(f"printf '[Service]\\nRestart=no\\n' > {folder}/own.conf && systemctl daemon-reload")
+
+    result = cluster().up()
+
+    assert result.ok, result
+    assert (b.file(netplan).content, b.file(weights).exists) == (settings, True)
+    assert [one["measured"] for one in result.findings if one["name"] == "unit_overridden"] == [f"{folder}/own.conf"]
+
+
 def test_preflight_names_every_bad_role_variable_and_takes_a_list_as_text(cluster):
     typed = {"fabric_gate_duration": "3s", "base_os_gpu_clock_cap_mhz": "2100MHz", "ollama_stor": "/data"}
 
