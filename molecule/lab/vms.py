@@ -21,13 +21,15 @@ from .scenarios import CAGES, Scenario
 
 QEMU = "qemu-system-x86_64"
 BOOT_SECONDS = 400
-# QEMU 7.2 corrupts the flags when an emulated cmpxchg16b fails, which panics the kernel under RDMA load.
-PROCESSOR = "qemu64,-cx16"
+PROCESSOR = "qemu64"
 KERNEL_OPTIONS = (
     "root=/dev/vda rw console=ttyS0 quiet net.ifnames=0 init=/usr/local/sbin/lab-vm-init",
     "mitigations=off norandmaps init_on_alloc=0",
     # Soft-RoCE cannot close a queue pair while the driver holds its packets, as it would for a dead peer.
     "virtio_net.napi_tx=0",
+    # QEMU 7.2 corrupts the flags when an emulated cmpxchg16b fails, which panics the kernel under RDMA load.
+    # The processor keeps the instruction, as HAProxy cannot start without it.
+    "clearcpuid=cx16",
 )
 # lab-vm-init names each port by its place here, which is the last byte of its MAC address.
 PORTS = ("enP7s7", *CAGES[0], *CAGES[1], "control0")
