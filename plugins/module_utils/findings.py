@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, TypedDict
 
-from .finding_kinds import KINDS, Severity
+from .finding_kinds import KINDS
+from .kinds.kind import Severity
 
 
 class Finding(TypedDict):

@@ -26,7 +26,7 @@ def read(name: str) -> dict[str, Any]:
         record = json.loads(files.read_text(Path(path_of(name))))
     except ValueError:
         return {}
-    return record if isinstance(record, dict) and "format" in record else {}
+    return record if isinstance(record, dict) and isinstance(record.get("format"), int) else {}
 
 
 def read_all() -> dict[str, dict[str, Any]]:
@@ -34,7 +34,7 @@ def read_all() -> dict[str, dict[str, Any]]:
 
 
 def too_new(node: str, known: Mapping[str, Mapping[str, Any]]) -> list[Finding]:
-    newer = [f"{path_of(name)} has format {one['format']}" for name, one in known.items() if one["format"] != FORMAT]
+    newer = [f"{path_of(name)} has format {one['format']}" for name, one in known.items() if one["format"] > FORMAT]
     return [finding("state_too_new", node, measured, f"format {FORMAT}") for measured in newer[:1]]
 
 

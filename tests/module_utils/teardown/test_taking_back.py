@@ -96,3 +96,4 @@ def test_in_a_store_of_the_owners_choice_only_sparkrigs_files_go(model_node, per
 def test_state_of_a_later_release_is_refused():
     assert records.too_new("a", {"rails": {"format": 1}}) == []
     assert records.too_new("a", {"rails": {"format": 2}})[0]["name"] == "state_too_new"
+    assert records.too_new("a", {"rails": {"format": records.FORMAT - 1}}) == []

@@ -1,0 +1,33 @@
+"""Findings on the gateway and its keys."""
+
+from .kind import Kind, blocker, warning
+
+KINDS: dict[str, Kind] = {
+    "gateway_failed": blocker(
+        "The gateway did not take its settings", "If it was running, it still is. See `journalctl -u sparkrig-gateway`."
+    ),
+    "gateway_down": blocker(
+        "The gateway, or this node's relay to it, is down",
+        "Run `sparkrig up --tags gateway`; if it hangs, first `sudo systemctl restart` that unit on the node.",
+    ),
+    "service_down": warning("The chat page or a part of the monitoring is down", "Run `sparkrig up`."),
+    "relay_unreachable": Kind(
+        "The gateway cannot reach the deployments of another node",
+        "Run `sparkrig verify`. On that node, see `systemctl status sparkrig-gateway` and any firewall.",
+    ),
+    "gateway_port_moved": warning("The gateway's usual port is taken", "None is needed. To choose, set gateway_port."),
+    "gateway_behind_ufw": warning(
+        "ufw may keep clients from the gateway, and sparkrig opens nothing to your network", "Open its port."
+    ),
+    "gateway_has_no_key": warning(
+        "The gateway has no key, so it refuses every request", "Run `sparkrig key add NAME`, or set gateway_keys."
+    ),
+    "keys_not_kept": warning(
+        "The gateway's keys cannot be kept beside the inventory",
+        "Name a place that you can write to in sparkrig_lock_file, or give keys in gateway_keys.",
+    ),
+    "gateway_memory_short": warning(
+        "With the gateway's buffers full, the node would be over its share of memory",
+        "Lower gateway_connections or gateway_large_requests, or name another gateway_node.",
+    ),
+}
