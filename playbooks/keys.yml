@@ -7,45 +7,52 @@
   hosts: "{{ sparkrig_group | default('sparks') }}"
   become: true
   gather_facts: false
+  module_defaults:
+    sparkrig.cluster.gateway_keys:
+      group: "{{ sparkrig_group | default('sparks') }}"
+      lock_file: "{{ sparkrig_lock_file | default('') }}"
+    sparkrig.cluster.key_store:
+      node: "{{ inventory_hostname }}"
+      fail_on_fault: false
   tasks:
-    - name: Read the node
-      sparkrig.cluster.spark_facts:
-        service_user: "{{ sparkrig_service_user | default('sparkrig') }}"
+    - name: Read the keys that each node holds # noqa: ignore-errors
+      sparkrig.cluster.key_store:
+      timeout: 40
+      ignore_errors: true
       ignore_unreachable: true
+      register: __gateway_held
 
-    - name: Settle the keys
+    - name: Find the gateway, and make any new keys on the controller
       sparkrig.cluster.gateway_keys:
-        group: "{{ sparkrig_group | default('sparks') }}"
-        lock_file: "{{ sparkrig_lock_file | default('') }}"
-        add: "{{ gateway_add_key | default('') }}"
-        revoke: "{{ gateway_revoke_key | default('') }}"
-      register: __gateway
+        held: "{{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, '__gateway_held'))) }}"
+        add: "{{ gateway_add_key | default([]) }}"
+        revoke: "{{ gateway_revoke_key | default([]) }}"
+      register: __gateway_change
       run_once: true
 
-    - name: Remember their digests
-      sparkrig.cluster.managed_file:
-        path: "{{ 'gateway' | sparkrig.cluster.record_path }}"
-        content: "{{ __gateway.record }}"
-        mode: "0600"
-        secret: true
-      when: ansible_facts['spark'] is defined
+    - name: Change the keys on the gateway's node # noqa: ignore-errors
+      sparkrig.cluster.key_store:
+        request: "{{ __gateway_change.request | to_json }}"
+      timeout: 180
+      ignore_errors: true
+      ignore_unreachable: true
+      register: __gateway_changed
+      when: inventory_hostname == __gateway_change.node
 
-    - name: Put them in force
-      when: inventory_hostname == __gateway.node
-      block:
-        - name: Write them for HAProxy
-          sparkrig.cluster.managed_file:
-            path: /etc/sparkrig/gateway/keys.map
-            content: "{{ __gateway.map }}"
-            mode: "0600"
-            secret: true
+    - name: Copy the change to the other nodes # noqa: ignore-errors
+      sparkrig.cluster.key_store:
+        request: "{{ {'known': hostvars[__gateway_change.node].__gateway_changed.book} | to_json }}"
+      timeout: 40
+      ignore_errors: true
+      ignore_unreachable: true
+      when:
+        - not ansible_check_mode
+        - inventory_hostname != __gateway_change.node
+        - __gateway_held.book is defined
+        - hostvars[__gateway_change.node].__gateway_changed.book is defined
 
-        - name: Have it read them
-          sparkrig.cluster.gateway_service:
-            node: "{{ inventory_hostname }}"
-            processes: [gateway, large]
-
-        - name: Say where they are
-          sparkrig.cluster.report:
-            findings: []
-            overview: "{{ __gateway.text }}"
+    - name: Keep the outcome on the controller, and list the keys
+      sparkrig.cluster.gateway_keys:
+        node: "{{ __gateway_change.node }}"
+        outcome: "{{ hostvars[__gateway_change.node].__gateway_changed }}"
+      run_once: true

@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from ansible_collections.sparkrig.cluster.plugins.module_utils import gateway
+from ansible_collections.sparkrig.cluster.plugins.module_utils.key_book import KeyBook
 from ansible_collections.sparkrig.cluster.plugins.module_utils.waiting import wait_until
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils.gateway import haproxy, keys
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils.gateway.haproxy import Model, Server, Site
@@ -76,9 +77,10 @@ class LocalGateway(ExitStack):
     def serve(self, models: Sequence[Model], key: str = KEY, options: str = "") -> None:
         """Again, it reloads."""
         site, binds = Site(self.limits, str(self.folder), ""), [f"127.0.0.1:{self.port} {options}"]
-        (listed := self.folder / "keys.map").write_text(keys.settle({"lab": key}, {}, [], {}).map_text)
-        self._run(self.folder, "large", haproxy.large_bodies(site, models))
-        self._run(self.folder, "gateway", haproxy.gateway(site, binds, str(listed), models))
+        (listed := self.folder / "keys.map").write_text(KeyBook({"lab": keys.digest_of(key)}).map_text)
+        for name, settings in haproxy.routers(site, models).items():
+            self._run(self.folder, name, settings)
+        self._run(self.folder, "gateway", haproxy.gateway(site, binds, str(listed), keys.digest_of(key)))
         wait_until(lambda: all("INI" not in row["check_status"] for row in self._checks()), 60)
 
     def _checks(self) -> list[dict[str, str]]:

@@ -1,48 +1,65 @@
-"""Adds or revokes a key. It needs no plan, and no node but the gateway's."""
+"""Prepares a change of keys, and takes in its outcome. It needs no plan, and no node but the gateway's."""
 
 from pathlib import Path
 from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..module_utils.findings import finding
-from ..module_utils.gateway import UNIT
-from ..plugin_utils import lock_file
-from ..plugin_utils.gateway import entrance, key_keeping, placement
+from ..module_utils.findings import FindingError, faults, finding
+from ..module_utils.key_book import KeyBook
+from ..plugin_utils import lock_file, values
+from ..plugin_utils.gateway import entrance, key_keeping
 from ..plugin_utils.gateway.keyring import Keyring
 from ..plugin_utils.plain import plain
 from ..plugin_utils.playbook import conclude
 from ..plugin_utils.values import BadValueError
 
 
+def _gateway_node(held: dict[str, Any]) -> str:
+    having = [node for node, own in held.items() if own.get("has_gateway")]
+    # A run that moved the gateway may have left the old one behind.
+    named = [node for node in having if held[node]["place"].get("node") == node]
+    if having:
+        return (named or having)[0]
+    if silent := [node for node, own in held.items() if "book" not in own]:
+        measured = f"no answer from {', '.join(silent)}, and no other node has the gateway"
+        raise FindingError(finding("gateway_unreachable", "", measured, "the gateway's node answers"))
+    raise FindingError(finding("not_prepared", "", "no node has the gateway", "one"))
+
+
 class ActionModule(ActionBase):
     _requires_connection = False
+
+    def _prepare(self, ring: Keyring, args: dict[str, Any]) -> dict[str, Any]:
+        held = args["held"]
+        node = _gateway_node(held)
+        known = key_keeping.gathered(ring, (own["book"] for own in (held[node], *held.values()) if "book" in own))
+        add, revoke = values.words(args["add"]), values.words(args["revoke"])
+        request = key_keeping.request_for(ring, known, add, revoke, check=self._task.check_mode)
+        return {"changed": False, "node": node, "request": request}
+
+    def _finish(self, ring: Keyring, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        outcome, node = args["outcome"], args["node"]
+        if faults(found := outcome.get("findings", [])) and "book" not in outcome:
+            return conclude(task_vars, found)
+        if "book" not in outcome:
+            raise FindingError(finding("gateway_unreachable", node, outcome.get("msg", "no answer"), "it answers"))
+        notes = {key: value for key, value in outcome["place"].items() if key in ("url", "port")}
+        if not self._task.check_mode:
+            found += key_keeping.remember(ring, KeyBook.of_record(outcome["book"]) or KeyBook(), notes)
+        way = key_keeping.entrance_of(ring, {"url": "", **ring.notes(), **notes, "node": node}, outcome["admitted"])
+        return conclude(task_vars, found, entrance.describe(way), gateway=way)
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         task_vars = task_vars or {}
         super().run(tmp, task_vars)
         args, hostvars = plain(self._task.args), task_vars["hostvars"]
-        read = {node: hostvars[node]["ansible_facts"].get("spark") for node in task_vars["ansible_play_hosts"]}
-        facts = {node: plain(own) for node, own in read.items() if own}
-        record = placement.remembered(facts)
-        if record.get("node") not in facts or UNIT not in facts[record["node"]]["units"]:
-            return conclude(task_vars, [finding("not_prepared", "", "no node that answers has the gateway", "one")])
-        sources = [plain(hostvars[node]["inventory_file"]) for node in read if hostvars[node].get("inventory_file")]
+        sources = [plain(hostvars[node].get("inventory_file")) for node in task_vars["groups"][args["group"]]]
         named = args["lock_file"] and str(Path(args["lock_file"]).expanduser().absolute())
-        ring = Keyring.beside(named or lock_file.locate(sources, args["group"]))
-        declared = plain(self._templar.template(task_vars.get("gateway_keys", {})))
-        notes, change = (
-            {key: record[key] for key in ("url", "node", "port")},
-            {key: args[key] for key in ("add", "revoke")},
-        )
+        ring = Keyring.beside(named or lock_file.locate(list(filter(None, sources)), args["group"]))
         try:
-            settled, found = key_keeping.settle(ring, record, declared, notes, keep=not self._task.check_mode, **change)
+            return self._finish(ring, args, task_vars) if "outcome" in args else self._prepare(ring, args)
         except BadValueError as error:
             return conclude(task_vars, [finding("bad_setting", "", error.measured, error.expected, cure=error.cure)])
-        way = key_keeping.entrance_of(ring, record, settled)
-        files = {"record": key_keeping.record_text(record, settled), "map": settled.map_text}
-        return conclude(task_vars, found, gateway=way) | {
-            "node": record["node"],
-            "text": entrance.describe(way),
-            **files,
-        }
+        except FindingError as error:
+            return conclude(task_vars, [error.finding])

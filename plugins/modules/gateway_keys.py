@@ -1,7 +1,7 @@
 #!/usr/bin/python
 DOCUMENTATION = r"""
 module: gateway_keys
-short_description: Add or revoke a key of the gateway's, and say what the nodes should keep
+short_description: Prepare a change of the gateway's keys, or take in its outcome
 description:
   - Runs on the controller, and keeps the keys there.
   - Private to this collection's playbooks; its arguments may change.
@@ -14,13 +14,20 @@ options:
     description: Where the lock file is, if not beside the inventory.
     type: str
     required: true
+  held:
+    description: To prepare a change, what the module key_store read on each node.
+    type: dict
   add:
-    description: The name of a key to make, if any.
-    type: str
-    required: true
+    description: The names of the keys to make.
+    type: raw
   revoke:
-    description: The name of a key to revoke, if any.
+    description: The names of the keys to revoke.
+    type: raw
+  node:
+    description: To take in an outcome, the gateway's node.
     type: str
-    required: true
+  outcome:
+    description: What the module key_store returned there.
+    type: dict
 author: The sparkrig maintainers
 """

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from ansible_collections.sparkrig.cluster.plugins.plugin_utils.gateway.keyring import Keyring
+from ansible_collections.sparkrig.cluster.plugins.plugin_utils.gateway.keyring import NOTES, Keyring
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils.gateway.keys import FIRST
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils.values import BadValueError
 
@@ -22,9 +22,11 @@ def of_inventory(inventory: Path, key_name: str = "") -> tuple[str, str]:
         )
         raise InputError(f"{inventory} has {'several gateways' if rings else 'no gateway'}. {cure}")
     try:
-        url, keys = rings[0].notes()["url"], rings[0].keys()
+        url, keys = rings[0].notes().get("url"), rings[0].keys()
     except BadValueError as error:
         raise InputError(f"{error.measured}. {error.cure}") from None
+    if not url:
+        raise InputError(f"{rings[0].folder / NOTES} is damaged. `sparkrig up --tags gateway` writes it again.")
     usual = os.environ.get(KEY_VARIABLE) or keys.get(FIRST) or next(iter(keys.values()), "")
     if not (key := keys.get(key_name) if key_name else usual):
         kept = f"It keeps {', '.join(keys) or 'none'}."

@@ -143,7 +143,9 @@ def test_the_figures_follow_from_the_arrivals():
 
 @pytest.fixture
 def command(url, tmp_path):
-    Keyring.beside(str(tmp_path / "sparks.lock.yml")).keep({"default": KEY}, {"url": f"{url}/v1"})
+    ring = Keyring.beside(str(tmp_path / "sparks.lock.yml"))
+    ring.follow(ring.book(), {"url": f"{url}/v1"})
+    ring.path_of("default").write_text(KEY)
     return lambda *words, **more: CliRunner().invoke(app, [*map(str, words), "-i", str(tmp_path)], **more)
 
 

@@ -10,6 +10,19 @@ KINDS: dict[str, Kind] = {
         "The gateway, or this node's relay to it, is down",
         "Run `sparkrig up --tags gateway`; if it hangs, first `sudo systemctl restart` that unit on the node.",
     ),
+    "gateway_unreachable": blocker(
+        "The gateway's node does not answer, and keys can be listed or changed only there",
+        "Run the command again when that node is back.",
+    ),
+    "gateway_outdated": warning(
+        "An earlier release set the gateway up, so no request can be tried through it", "Run `sparkrig up`."
+    ),
+    "keys_not_in_force": blocker(
+        "The gateway does not admit exactly the keys that it should", "Run `sparkrig up --tags gateway`."
+    ),
+    "key_revoked": warning(
+        "A key in gateway_keys has been revoked, and stays refused", "Remove it there, or give it a new value."
+    ),
     "service_down": warning("The chat page or a part of the monitoring is down", "Run `sparkrig up`."),
     "relay_unreachable": Kind(
         "The gateway cannot reach the deployments of another node",

@@ -2,45 +2,39 @@
 
 import hashlib
 import ipaddress
-import re
 import ssl
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypedDict
 
-from ...module_utils import gateway
+from ...module_utils import gateway, gateway_routes, key_store
+from ...module_utils.key_book import KeyBook
 from ...module_utils.supervisor import firewall
 from .. import values
 from ..plan import Plan
 from ..values import BadValueError
-from . import haproxy, key_keeping, placement
+from . import haproxy, placement
 from .haproxy import Model, Server, Site
-from .keys import Keys
 from .limits import Limits
 
-CERTIFICATE = f"{gateway.SETTINGS}/certificate.pem"
-RULES = f"{gateway.SETTINGS}/gateway.nft"
 FILES = (
     *(f"{gateway.SETTINGS}/{name}.cfg" for name in gateway.UNITS),
     *(f"/etc/systemd/system/{unit}" for unit in gateway.UNITS.values()),
-    CERTIFICATE,
-    str(gateway.KEYS),
-    RULES,
+    *map(str, (gateway.CERTIFICATE, gateway.KEYS, gateway.RULES)),
 )
 
 
 class NodeWork(TypedDict):
-    # HAProxy's settings, by the name of each process. Empty if none is to run.
-    processes: dict[str, str]
-    rules: str
-    # None on other nodes than the gateway's.
-    keys: str | None
+    # By the name of each process. Empty if none is to run.
+    units: dict[str, str]
+    # The files of the gateway's folder by name, but for the keys and the certificate.
+    settings: dict[str, str]
     has_certificate: bool
+    key_request: key_store.Request
     # The nodes whose relays must answer it.
     relays: list[str]
     stale_files: list[str]
-    record: str
 
 
 @dataclass(frozen=True)
@@ -49,7 +43,7 @@ class Design:
     port: int
     inner_port: int
     url: str
-    keys: Keys
+    keys: KeyBook
     sized: Mapping[str, Mapping[str, Any]]
     certificate: str = field(repr=False)
 
@@ -76,7 +70,7 @@ def _public_bind(given: Mapping[str, Any], design: Design) -> str:
         raise BadValueError(f"gateway_address: {given['gateway_address']!r}", "an IP address") from None
     # With transparent, it binds an address that is still to come, as at boot.
     options = ("v4v6" if address.version == 6 else "") if address.is_unspecified else "transparent"
-    tls = f"ssl crt {CERTIFICATE} alpn http/1.1" * bool(design.certificate)
+    tls = f"ssl crt {gateway.CERTIFICATE} alpn http/1.1" if design.certificate else ""
     return " ".join(filter(None, (f"ipv{address.version}@{address}:{design.port}", options, tls)))
 
 
@@ -91,7 +85,7 @@ def _models(plan: Plan, design: Design, node: str) -> list[Model]:
         raise BadValueError(f"gateway_native_apis: {name!r}", "a deployment", values.suggestion(name, names))
 
     def server(where: str, port: int) -> Server:
-        label = re.sub(r"[^\w.:-]", "_", where, flags=re.ASCII)
+        label = gateway_routes.label_of(where)
         if where == node:
             return Server(label, "127.0.0.1", port)
         path = placement.path(plan, node, where)
@@ -101,35 +95,48 @@ def _models(plan: Plan, design: Design, node: str) -> list[Model]:
     for one in present:
         nodes = [where for where in placement.answering_nodes(one, design.sized) if node in (design.node, where)]
         servers = [server(where, one["port"]) for where in nodes]
-        models += [Model(one["name"], one["engine"], servers, one["name"] in native)] * bool(servers)
+        if servers:
+            models.append(Model(one["name"], one["engine"], servers, one["name"] in native))
     return models
 
 
-def _of_node(plan: Plan, design: Design, node: str, in_play: Sequence[str]) -> NodeWork:
+def _settings(plan: Plan, design: Design, node: str, models: Sequence[Model]) -> dict[str, str]:
     given, is_head = plan["role_settings"], node == design.node
-    site, models = Site(Limits.of(given), str(gateway.SOCKETS), "haproxy"), _models(plan, design, node)
-    record = key_keeping.record_text(vars(design), design.keys)
-    work = NodeWork(processes={}, rules="", keys=None, has_certificate=False, relays=[], stale_files=[], record=record)
-    if not (given["gateway_enabled"] and (is_head or models)):
-        return {**work, "stale_files": list(FILES)}
-    path = placement.path(plan, design.node, node)
+    site, path = Site(Limits.of(given), str(gateway.SOCKETS), "haproxy"), placement.path(plan, design.node, node)
     admitted = [] if is_head else [(path.interface, path.source)]
-    work["rules"] = firewall.chain_rules(gateway.CHAIN, [design.inner_port], admitted) + "\n"
-    mark = hashlib.sha256((work["rules"] + design.certificate * is_head).encode()).hexdigest()
+    rules = firewall.chain_rules(gateway.CHAIN, [design.inner_port], admitted) + "\n"
+    mark = hashlib.sha256((rules + (design.certificate if is_head else "")).encode()).hexdigest()
     if is_head:
         # The second is for programs on the node, which could not check a certificate made for its name.
         binds = (_public_bind(given, design), f"127.0.0.1:{design.inner_port}")
-        main = haproxy.gateway(site, binds, str(gateway.KEYS), models, mark)
-        work["processes"] = {"gateway": main, "large": haproxy.large_bodies(site, models)}
-        work["keys"], work["has_certificate"] = design.keys.map_text, bool(design.certificate)
-        work["relays"] = sorted({one.node for model in models for one in model.servers if one.source} & {*in_play})
+        processes = {"gateway": haproxy.gateway(site, binds, str(gateway.KEYS), mark), **haproxy.routers(site, models)}
     else:
         bind = f"{path.address}:{design.inner_port} transparent"
-        work["processes"] = {"gateway": haproxy.relay(site, bind, path.source, models, mark)}
-    kept = [RULES, *[str(gateway.KEYS)] * is_head, *[CERTIFICATE] * work["has_certificate"]]
-    for name in work["processes"]:
-        kept += [f"{gateway.SETTINGS}/{name}.cfg", f"/etc/systemd/system/{gateway.UNITS[name]}"]
-    return {**work, "stale_files": [file for file in FILES if file not in kept]}
+        processes = {"gateway": haproxy.relay(site, bind, path.source, models, mark)}
+    return {gateway.RULES.name: rules} | {f"{name}.cfg": text for name, text in processes.items()}
+
+
+def _of_node(plan: Plan, design: Design, node: str, in_play: Sequence[str]) -> NodeWork:
+    models, is_enabled = _models(plan, design, node), plan["role_settings"]["gateway_enabled"]
+    is_head = is_enabled and node == design.node
+    settings = _settings(plan, design, node, models) if is_head or (is_enabled and models) else {}
+    units = {name: unit for name, unit in gateway.UNITS.items() if f"{name}.cfg" in settings}
+    has_certificate = is_head and bool(design.certificate)
+    kept = [f"{gateway.SETTINGS}/{name}" for name in settings] + [f"/etc/systemd/system/{u}" for u in units.values()]
+    if is_head:
+        kept.append(str(gateway.KEYS))
+    if has_certificate:
+        kept.append(str(gateway.CERTIFICATE))
+    place = {key: getattr(design, key) for key in key_store.PLACE}
+    relays = {one.node for model in models for one in model.servers if one.source and is_head}
+    return NodeWork(
+        units=units,
+        settings=settings,
+        has_certificate=has_certificate,
+        key_request=key_store.Request(known=design.keys.record, declared=design.keys.declared, place=place),
+        relays=sorted(relays & set(map(gateway_routes.label_of, in_play))),
+        stale_files=[file for file in FILES if file not in kept],
+    )
 
 
 def decide(plan: Plan, design: Design, in_play: Sequence[str]) -> dict[str, NodeWork]:

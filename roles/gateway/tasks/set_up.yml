@@ -6,61 +6,25 @@
   vars:
     __sparkrig_packages: "{{ ['haproxy', 'nftables'] | sparkrig.cluster.missing_packages(ansible_facts['spark']) }}"
     __sparkrig_unwanted_units: {haproxy: haproxy.service}
-  when: __gateway_work.processes | length > 0 and __sparkrig_packages | length > 0
+  when: __gateway_work.units | length > 0 and __sparkrig_packages | length > 0
 
-# First, so that a revocation is remembered even if the rest fails.
-- name: Remember its place and its keys' digests
+- name: Write the gateway's units
   sparkrig.cluster.managed_file:
-    path: "{{ 'gateway' | sparkrig.cluster.record_path }}"
-    content: "{{ __gateway_work.record }}"
-    mode: "0600"
-    secret: true
-
-- name: Write those digests for HAProxy
-  sparkrig.cluster.managed_file:
-    path: /etc/sparkrig/gateway/keys.map
-    content: "{{ __gateway_work['keys'] }}"
-    mode: "0600"
-    secret: true
-  when: __gateway_work['keys'] is not none
-
-- name: Write the certificate
-  sparkrig.cluster.managed_file:
-    path: /etc/sparkrig/gateway/certificate.pem
-    content: "{{ __sparkrig_plan.role_settings | sparkrig.cluster.gateway_certificate }}"
-    mode: "0600"
-    secret: true
-  when: __gateway_work.has_certificate
-
-- name: Write the rules that keep others from the relay
-  sparkrig.cluster.managed_file:
-    path: /etc/sparkrig/gateway/gateway.nft
-    content: "{{ __gateway_work.rules }}"
-  when: __gateway_work.processes | length > 0
-
-- name: Write HAProxy's settings
-  sparkrig.cluster.managed_file:
-    path: /etc/sparkrig/gateway/{{ item }}.cfg
-    content: "{{ __gateway_work.processes[item] }}"
-    mode: "0600"
-    secret: true
-  loop: "{{ __gateway_work.processes | list }}"
-
-- name: Write its units
-  sparkrig.cluster.managed_file:
-    path: /etc/systemd/system/sparkrig-gateway{{ '-large' if item == 'large' else '' }}.service
+    path: /etc/systemd/system/{{ __gateway_work.units[item] }}
     content: "{{ lookup('ansible.builtin.template', 'gateway.service.j2') }}"
-  loop: "{{ __gateway_work.processes | list }}"
+  loop: "{{ __gateway_work.units | list }}"
   register: __gateway_units
 
-- name: Run those settings, and reach each relay
+- name: Check and run HAProxy's settings, merge the keys, and reach each relay
   sparkrig.cluster.gateway_service:
     node: "{{ inventory_hostname }}"
-    processes: "{{ __gateway_work.processes | list }}"
+    settings: "{{ __gateway_work.settings | to_json }}"
+    certificate: "{{ __sparkrig_plan.role_settings | sparkrig.cluster.gateway_certificate if __gateway_work.has_certificate else omit }}"
+    key_request: "{{ __gateway_work.key_request | to_json }}"
     relays: "{{ __gateway_work.relays }}"
     rewritten: "{{ __gateway_units is changed }}"
 
-- name: Remove what it no longer needs
+- name: Remove the files that the gateway no longer needs
   sparkrig.cluster.managed_file:
     path: "{{ item }}"
     state: absent

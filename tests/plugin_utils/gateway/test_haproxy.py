@@ -3,15 +3,19 @@
 import csv
 import http.client
 import json
+import selectors
+import socket
 import ssl
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import openai
 import pytest
 
 from ansible_collections.sparkrig.cluster.plugins.module_utils import gateway as service
+from ansible_collections.sparkrig.cluster.plugins.module_utils import gateway_routes
 from ansible_collections.sparkrig.cluster.plugins.module_utils.waiting import wait_until
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils.gateway import haproxy, work
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils.gateway.haproxy import Model, Server
@@ -184,7 +188,58 @@ def test_a_flood_of_large_bodies_waits_its_turn():
 
         assert [reply["bytes"] for _, reply in replies] == [4 * MIB, MIB] * 8
         rows = csv.DictReader(service.ask(gateway.folder, "gateway", "show stat").splitlines())
-        assert [int(row["smax"]) <= limits.large_requests for row in rows if row["svname"] == "helper"] == [True]
+        most = {row["# pxname"]: int(row["smax"]) for row in rows if row["svname"] == "router"}
+        assert most["large"] <= limits.large_requests
+        assert most["small"] <= limits.connections
+
+
+@pytest.mark.parametrize("sent", [b"", b"POST /v1/chat/completions HTTP/1.1\r\nX-Slow: " + b"a" * 8000])
+def test_a_thousand_connections_without_a_key_keep_no_client_waiting(gateway, sent):
+    with ExitStack() as stack:
+        strangers = [stack.enter_context(socket.create_connection(("127.0.0.1", gateway.port))) for _ in range(1000)]
+        for stranger in strangers:
+            stranger.sendall(sent)
+
+        status, _ = send(gateway, {"model": "far"})
+
+        assert status == 200
+        # None has timed out and made room yet.
+        with selectors.DefaultSelector() as waiting:
+            for stranger in strangers:
+                waiting.register(stranger, selectors.EVENT_READ)
+            assert waiting.select(0) == []
+
+
+def test_the_planned_memory_is_no_more_than_it_was_for_128_connections_in_all():
+    assert Limits().memory_bytes // MIB <= 1161
+
+
+def test_an_answer_that_a_crash_cuts_is_an_error_in_the_openai_client():
+    with engine("a", 20) as (port, process), LocalGateway() as gateway:
+        gateway.serve([Model("chat", "vllm", [gateway.relay("b", {"chat": port})])])
+        stream = client(gateway).chat.completions.create(model="chat", messages=HELLO, stream=True, max_tokens=10**5)
+        next(stream)
+
+        process.kill()
+
+        with pytest.raises(Exception, match=r"incomplete chunked read|Connection"):
+            list(stream)
+
+
+def test_a_check_goes_to_the_replica_that_it_names_and_no_other(monkeypatch):
+    with engine("a") as (near, _), engine("b") as (far, _), LocalGateway() as gateway:
+        monkeypatch.setattr(service, "SOCKETS", gateway.folder)
+        ended, cut_off = Server("c", "127.0.0.1", free_port()), Server("d", "127.0.0.1", free_port(), "127.0.0.1")
+        gateway.serve([Model("chat", "vllm", [local(near), gateway.relay("b", {"chat": far}), ended, cut_off])])
+
+        answers = {label: gateway_routes.ask("a", "chat", label, "chat", "Who?", "word", 30) for label in "abcd"}
+
+        assert [answers[label]["answer"] for label in "ab"] == ["a word", "b word"]
+        found = [one["name"] for answer in answers.values() for one in answer["findings"]]
+        assert found == ["no_answer", "relay_unreachable"]
+        assert wait_until(lambda: gateway_routes.read() == {"chat": {"a": True, "b": True, "c": False, "d": False}}, 30)
+        named = {"x-api-key": KEY, gateway_routes.REPLICA_HEADER: "c"}
+        assert send(gateway, {"model": "chat"}, headers=named)[0] == 200
 
 
 def test_tls(tmp_path):

@@ -1,0 +1,25 @@
+"""The gateway as the inventory and the facts would have it, before any key is made or node is changed."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...module_utils.findings import Finding
+from ...module_utils.gateway import RECORD
+from ..plan import Plan
+from . import entrance, key_keeping, keys, placement, work
+from .keyring import Keyring
+from .placement import Facts
+
+
+def make(
+    plan: Plan, facts: Facts, declared_keys: Any, hosts: Mapping[str, str], sized: Mapping[str, Mapping[str, Any]]
+) -> tuple[work.Design, list[Finding]]:
+    """`hosts` has each node's ansible_host. Raises BadValueError for a setting that cannot be used."""
+    node = placement.head(plan, facts)
+    port, inner_port, found = placement.ports(plan, facts, node)
+    certificate = work.read_certificate(plan["role_settings"])
+    host = placement.host_name(plan, facts[node], hosts.get(node, node))
+    url = entrance.url_of(host, port, has_tls=bool(certificate))
+    books = [facts[holder]["records"].get(RECORD, {}) for holder in (node, *sorted(facts))]
+    known = key_keeping.gathered(Keyring.of(plan), books).declaring(keys.declared_digests(declared_keys))
+    return work.Design(node, port, inner_port, url, known, sized, certificate), found
