@@ -28,7 +28,9 @@ class ActionModule(ActionBase):
         if not plan["role_settings"]["gateway_enabled"]:
             return {"changed": False, "nodes": work.decide(plan, designed, in_play)}
         ring, node = Keyring.of(plan), designed.node
-        notes = {"url": designed.url, "node": node, "port": designed.port}
+        old_ports = {one: plain(task_vars["hostvars"][one].get("__serving_ports", {})) for one in facts}
+        designed = replace(designed, old_ports=old_ports)
+        notes = {"url": designed.url, "node": plan["nodes"][node]["machine"]["id"], "port": designed.port}
         if not (self._task.check_mode or faults(found)):
             book, unkept = key_keeping.for_a_run(ring, designed.keys, notes, for_page=args["for_page"])
             designed, found = replace(designed, keys=book), found + unkept
@@ -36,7 +38,7 @@ class ActionModule(ActionBase):
                 found.append(finding("gateway_has_no_key", node, "none", "at least one"))
         found += key_keeping.revoked_though_declared(designed.keys)
         found += placement.behind_ufw(plan, facts, node, designed.port, designed.inner_port)
-        way = key_keeping.entrance_of(ring, notes, designed.keys.admitted)
+        way = key_keeping.entrance_of(ring, {**notes, "node": node}, designed.keys.admitted)
         return conclude(task_vars, found, gateway=way) | {
             "nodes": work.decide(plan, designed, in_play),
             "entrance": way,

@@ -118,6 +118,7 @@ def _read(name: str, raw: Any, nodes: Collection[str], kept: Layout | None) -> t
         model=given["model"],
         revision=given.get("revision", ""),
         nodes=placed.nodes,
+        machines={},
         layout=placed.layout,
         state=given.get("state", "started"),
         task=given.get("task"),

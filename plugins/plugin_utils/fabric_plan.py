@@ -71,8 +71,10 @@ def make(
     surveys: Mapping[str, Survey | None],
     locked: addressing.Locked,
 ) -> Fabric:
+    """The order of the nodes in `facts` decides that of the rails."""
     rdma = settings.transport == "roce"
-    ports, found = cabling.find_ports(facts, named, rdma)
+    unordered, found = cabling.find_ports(facts, named, rdma)
+    ports = {node: unordered[node] for node in facts}
     wiring = topology.Wiring(ports, surveys if rdma else {})
     straighten = "rails_crossed" not in settings.waived_findings
     shape = topology.find(ports, facts, wiring, rdma=rdma, straighten=straighten)

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..module_utils.node_facts import NodeFacts
 from ..module_utils.serving.states import PLACEMENT_PREFIX
+from . import machines
 from .engines import ENGINES
 from .lock_file import Layout
 from .values import BadValueError
@@ -21,16 +22,22 @@ class Placed:
     pipeline_parallel: int = 0
 
 
-def remembered(facts: Mapping[str, NodeFacts], locked: Mapping[str, Layout]) -> dict[str, Layout]:
-    """The nodes remember it too, for an inventory that is read-only."""
+def remembered(
+    facts: Mapping[str, NodeFacts], locked: Mapping[str, Layout], known: Mapping[str, machines.Machine]
+) -> dict[str, Layout]:
+    """Return the layouts with their nodes' present names. The nodes remember them too, for a read-only inventory."""
     held = (entry for node in sorted(facts) for entry in facts[node]["records"].items())
-    return {
+    by_id = {
         name.removeprefix(PLACEMENT_PREFIX): Layout(
-            model=record["model"], layout=record["layout"], nodes=record["nodes"]
+            model=record["model"], layout=record["layout"], nodes=list(record.get("machines", record["nodes"]))
         )
         for name, record in held
         if name.startswith(PLACEMENT_PREFIX) and record.keys() >= {"model", "layout", "nodes"}
     } | dict(locked)
+    return {
+        name: {**layout, "nodes": [machines.name_of(one, known) for one in layout["nodes"]]}
+        for name, layout in by_id.items()
+    }
 
 
 def _split(nodes: list[str], tensor: int, pipeline: int) -> Placed:

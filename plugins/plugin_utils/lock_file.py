@@ -41,19 +41,22 @@ class Layout(TypedDict):
     # It holds only for this model.
     model: str
     layout: str
+    # The machines' ids.
     nodes: list[str]
 
 
 @dataclass(frozen=True)
 class Lock:
     path: str = ""
-    # By node, then by interface.
+    # By the machine's id, then by interface.
     rails: dict[str, dict[str, IPv4Interface]] = field(default_factory=dict)
     # Whatever else a later release has put there.
     rest: dict[str, Any] = field(default_factory=dict)
     pins: Pins = field(default_factory=lambda: Pins(models={}, images={}))
     # By deployment.
     layouts: dict[str, Layout] = field(default_factory=dict)
+    # A permanent MAC address by the machine's id, which is the name that it was first set up under.
+    machines: dict[str, str] = field(default_factory=dict)
 
     def _text(self) -> str:
         rails = {node: {name: str(address) for name, address in own.items()} for node, own in self.rails.items()}
@@ -61,6 +64,7 @@ class Lock:
             "models": dict(sorted(self.pins["models"].items())),
             "images": dict(sorted(self.pins["images"].items())),
             "layouts": dict(sorted(self.layouts.items())),
+            "machines": dict(sorted(self.machines.items())),
         }
         content = {"format": FORMAT, "rails": rails, **{name: some for name, some in pins.items() if some}, **self.rest}
         return HEADER + yaml.safe_dump({"all": {"vars": {VARIABLE: content}}}, sort_keys=False)
@@ -70,14 +74,16 @@ class Lock:
         pinned = replace(self, pins=pins, layouts=self.layouts if layouts is None else layouts)
         return pinned._text() if self.path and pinned != self else ""
 
-    def text_with(self, rails: Mapping[str, Mapping[str, IPv4Interface]]) -> str:
+    def text_with(self, rails: Mapping[str, Mapping[str, IPv4Interface]], macs: Mapping[str, str]) -> str:
         """The new text, or none if the file holds this already. A node that is away keeps what nobody else has."""
         in_use = {address.ip for own in rails.values() for address in own.values()}
         kept = {node: {n: a for n, a in own.items() if a.ip not in in_use} for node, own in self.rails.items()}
         merged = {
             node: own for node, own in sorted((kept | {n: dict(o) for n, o in rails.items() if o}).items()) if own
         }
-        return replace(self, rails=merged)._text() if self.path and merged != self.rails else ""
+        machines = {known: mac for known, mac in (self.machines | dict(macs)).items() if mac}
+        updated = replace(self, rails=merged, machines=machines)
+        return updated._text() if self.path and updated != self else ""
 
 
 def _checked(value: Any, pattern: str) -> str:
@@ -129,9 +135,10 @@ def read(path: str) -> Lock:
         }
         pins = _pins(content.pop("models", {}), content.pop("images", {}))
         layouts = {name: _layout(**one) for name, one in content.pop("layouts", {}).items()}
+        machines = {str(known): str(mac) for known, mac in content.pop("machines", {}).items()}
     except FileNotFoundError:
         return Lock(path)
     except (OSError, yaml.YAMLError, ValueError, LookupError, TypeError, AttributeError) as error:
         cause = str(error).partition("\n")[0] if isinstance(error, OSError | ValueError) else "not in sparkrig's form"
         raise FindingError(finding("lock_file_unusable", "", f"{path}: {cause}", "a lock file")) from None
-    return Lock(path, rails, content, pins, layouts)
+    return Lock(path, rails, content, pins, layouts, machines)

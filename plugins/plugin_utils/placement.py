@@ -18,7 +18,8 @@ FIRST_LINK_PORT = 25000
 
 def record_text(deployment: Deployment, layout: str, task: str | None, memory_bytes: int = 0) -> str:
     """What a node remembers, so that `status` and `stop` need no plan."""
-    kept = {k: v for k, v in deployment.items() if k in ("engine", "model", "nodes", "port", "link_port", "probe")}
+    keys = ("engine", "model", "nodes", "machines", "port", "link_port", "probe")
+    kept = {key: value for key, value in deployment.items() if key in keys}
     return records.text_of(kept | {"layout": layout, "task": task, "memory_bytes": memory_bytes})
 
 

@@ -8,7 +8,18 @@ from ..module_utils.fabric.survey import Survey
 from ..module_utils.findings import Finding, finding
 from ..module_utils.models import sources, store
 from ..module_utils.node_facts import NodeFacts
-from . import cabling, deployments, fabric_plan, healing, holds, layouts, placement, rail_changes, role_options
+from . import (
+    cabling,
+    deployments,
+    fabric_plan,
+    healing,
+    holds,
+    layouts,
+    machines,
+    placement,
+    rail_changes,
+    role_options,
+)
 from .engines.base import Deployment
 from .lock_file import Lock, Pins
 from .settings import Settings
@@ -38,6 +49,7 @@ class LockFile(TypedDict):
 
 
 class NodePlan(TypedDict):
+    machine: machines.Machine
     management: Link
     rails: list[fabric_plan.Rail]
     rail_change: rail_changes.RailChange
@@ -112,6 +124,11 @@ def _missing_models(placed: Sequence[Deployment], facts: Mapping[str, NodeFacts]
     ]
 
 
+def _lock_text(lock: Lock, fabric: fabric_plan.Fabric, known: Mapping[str, machines.Machine]) -> str:
+    rails = {known[node]["id"]: own for node, own in fabric.addresses.items()}
+    return lock.text_with(rails, {machine["id"]: machine["mac"] for machine in known.values()})
+
+
 def make_plan(
     settings: Settings,
     declared: Any,
@@ -122,20 +139,27 @@ def make_plan(
 ) -> Plan:
     role_settings = role_settings or role_options.defaults()
     named = {node: host.rail_interfaces for node, host in hosts.items()}
-    fabric = fabric_plan.make(settings, named, facts, {node: host.survey for node, host in hosts.items()}, lock.rails)
+    known = machines.identify(facts, lock)
+    locked = {machines.name_of(known_id, known): own for known_id, own in lock.rails.items()}
+    surveys = {node: host.survey for node, host in hosts.items()}
+    fabric = fabric_plan.make(settings, named, {node: facts[node] for node in known}, surveys, locked)
     nodes, change_findings = {}, []
     for node, rails in fabric.rails.items():
         change, found = rail_changes.decide(node, facts[node], rails, settings.rail_mtu, settings.take_over)
         change_findings += found
         nodes[node] = NodePlan(
+            machine=known[node],
             management=_management(facts[node], hosts[node].ssh_address),
             rails=rails,
             rail_change=change,
             firewall_change=fabric_plan.firewall_change(facts[node]["ufw"], rails),
             nccl_extra=hosts[node].nccl_extra,
         )
-    parsed, declaration_findings = deployments.parse(declared, facts.keys(), layouts.remembered(facts, lock.layouts))
+    kept = layouts.remembered(facts, lock.layouts, known)
+    parsed, declaration_findings = deployments.parse(declared, facts.keys(), kept)
     for deployment in parsed:
+        deployment["nodes"] = [node for node in known if node in deployment["nodes"]]
+        deployment["machines"] = {known[node]["id"]: known[node]["mac"] for node in deployment["nodes"]}
         deployment["image"] = deployment["image"] or role_settings.get(f"{deployment['engine']}_image", "")
     selected, selection_findings = holds.select(declared, parsed, role_settings["serving_only"])
     parsed, hold_findings = holds.apply(parsed, facts, selected if role_settings.get("ends_holds") else ())
@@ -154,7 +178,7 @@ def make_plan(
         to_survey=fabric.to_survey,
         nodes=nodes,
         rails_change=any(node["rail_change"]["needed"] for node in nodes.values()),
-        lock_file=LockFile(path=lock.path, new_text=lock.text_with(fabric.addresses), pins=lock.pins),
+        lock_file=LockFile(path=lock.path, new_text=_lock_text(lock, fabric, known), pins=lock.pins),
         deployments=placed,
         selected=selected,
         service_user=settings.service_user,

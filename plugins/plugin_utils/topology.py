@@ -97,8 +97,8 @@ def _as_addressed(first: str, node: str, ports: Ports, facts: Mapping[str, NodeF
 
 
 def _join(ports: Ports, facts: Mapping[str, NodeFacts], wiring: Wiring, straighten: bool) -> list[JoinedPorts]:
-    """Rails that each pass through all of these nodes."""
-    first = min(ports)
+    """Rails that each pass through all of these nodes, in the order of the first node's ports."""
+    first = next(iter(ports))
 
     def facing(node: str) -> Sequence[Port]:
         usual = [*_as_addressed(first, node, ports, facts), ports[node]]
@@ -108,7 +108,7 @@ def _join(ports: Ports, facts: Mapping[str, NodeFacts], wiring: Wiring, straight
                 return order
         raise FindingError(finding("cabling_unsupported", "", wiring.describe(), SUPPORTED))
 
-    ordered = {node: ports[node] if node == first else facing(node) for node in sorted(ports)}
+    ordered = {node: ports[node] if node == first else facing(node) for node in ports}
     return [{node: own[place] for node, own in ordered.items()} for place in range(len(ports[first]))]
 
 
@@ -121,7 +121,7 @@ def _crossings(rails: Sequence[JoinedPorts], facts: Mapping[str, NodeFacts]) -> 
 
     found = []
     for rail in rails:
-        first = min(rail)
+        first = next(iter(rail))
         for node, port in rail.items():
             if place(node, port) != place(first, rail[first]):
                 partner = next(r[first] for r in rails if place(first, r[first]) == place(node, port))
@@ -136,7 +136,7 @@ def _ring(ports: Ports, facts: Mapping[str, NodeFacts], wiring: Wiring) -> list[
 
     if len(ports) != 3 or any(2 * len(toward(one, other)) != len(ports[one]) for one, other in permutations(ports, 2)):
         return None
-    cables = ({one: toward(one, other), other: toward(other, one)} for one, other in combinations(sorted(ports), 2))
+    cables = ({one: toward(one, other), other: toward(other, one)} for one, other in combinations(ports, 2))
     return [rail for cable in cables for rail in _join(cable, facts, wiring, straighten=False)]
 
 

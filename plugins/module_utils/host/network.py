@@ -9,6 +9,8 @@ from .. import files
 from ..command import run
 from . import units
 
+INTERFACES = Path("/sys/class/net")
+
 
 class Interface(TypedDict):
     # IPv4, each with its prefix length.
@@ -42,6 +44,8 @@ class Network(TypedDict):
     users: dict[str, list[str]]
     # Where the SSH login that runs this code arrived, whatever name was used to get there.
     ssh_address: str
+    # A permanent MAC address, by which the node is known whatever its name. Empty if it has none.
+    machine: str
 
 
 def _ip(*words: str) -> list[dict[str, Any]]:
@@ -59,7 +63,7 @@ def read_interfaces() -> dict[str, Interface]:
             enabled="UP" in link["flags"],
             carrier="LOWER_UP" in link["flags"],
             index=link["ifindex"],
-            carrier_changes=files.read_number(Path("/sys/class/net", link["ifname"], "carrier_changes")) or 0,
+            carrier_changes=files.read_number(INTERFACES / link["ifname"] / "carrier_changes") or 0,
             master=link.get("master", ""),
         )
         for link in _ip("address")
@@ -122,14 +126,32 @@ def _ssh_address() -> str:
     return ""
 
 
+def _is_built_in(name: str) -> bool:
+    """The ConnectX-7 is gone while its cable is out, and a USB adapter may be moved to another machine."""
+    device = (INTERFACES / name / "device").resolve()
+    is_usb = any(part.startswith("usb") for part in device.parts)
+    return device.is_dir() and not is_usb and (device / "driver").resolve().name != "mlx5_core"
+
+
+def _machine(routes: list[Route]) -> str:
+    """NetworkManager may give a port a random address, and `ip` then shows the permanent one beside it."""
+    macs = {link["ifname"]: link.get("permaddr") or link.get("address", "") for link in _ip("link")}
+    # Ethernet comes before Wi-Fi, which may be switched off in the firmware.
+    built_in = sorted(filter(_is_built_in, macs), key=lambda name: (name.startswith("wl"), macs[name]))
+    routed = [route["interface"] for route in routes if route["destination"] == "default"]
+    return str(next((macs[name] for name in (*built_in, *routed) if macs.get(name)), ""))
+
+
 def read() -> Network:
+    routes = _read_routes()
     users: dict[str, set[str]] = {}
     for socket in _sockets("established"):
         users.setdefault(socket["address"], set()).add(describe_holder(socket))
     return Network(
         interfaces=read_interfaces(),
-        routes=_read_routes(),
+        routes=routes,
         listeners=read_listeners(),
         users={address: sorted(programs) for address, programs in users.items()},
         ssh_address=_ssh_address(),
+        machine=_machine(routes),
     )

@@ -30,7 +30,10 @@ class Deployment(TypedDict):
     model: str
     # Empty: the one that was chosen first.
     revision: str
+    # In the order of their machines' ids. The first is a split's head.
     nodes: list[str]
+    # Their MACs by those ids, once the plan is made.
+    machines: dict[str, str]
     # Empty until the model's size is known.
     layout: str
     state: str

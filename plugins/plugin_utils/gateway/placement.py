@@ -6,7 +6,7 @@ from itertools import count
 from typing import Any
 
 from ...module_utils.findings import Finding, finding
-from ...module_utils.gateway import RECORD, UNIT
+from ...module_utils.gateway import RECORD, UNIT, UNITS
 from ...module_utils.host.network import describe_holder
 from ...module_utils.node_facts import NodeFacts
 from .. import values
@@ -40,8 +40,11 @@ def head(plan: Plan, facts: Facts) -> str:
     """Clients know its address, so a node that joins does not take over."""
     if (named := plan["role_settings"]["gateway_node"]) and named not in facts:
         raise BadValueError(f"gateway_node: {named!r}", f"among {', '.join(facts)}", values.suggestion(named, facts))
-    noted = Keyring.of(plan).notes().get("node")
-    return str(next(node for node in (named, remembered(facts).get("node"), noted, min(facts)) if node in facts))
+    node_of = {own["machine"]["id"]: node for node, own in plan["nodes"].items()}
+    recorded, noted = (node_of.get(one.get("node", "")) for one in (remembered(facts), Keyring.of(plan).notes()))
+    # A run under --limit that moved it may have left two.
+    having = sorted((node for node in facts if UNITS["large"] in facts[node]["units"]), key=lambda one: one != recorded)
+    return str(next(filter(None, (named, *having, recorded, noted, node_of[min(node_of)]))))
 
 
 def reserved_bytes(plan: Plan, facts: Facts) -> dict[str, int]:

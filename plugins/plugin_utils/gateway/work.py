@@ -46,6 +46,8 @@ class Design:
     keys: KeyBook
     sized: Mapping[str, Mapping[str, Any]]
     certificate: str = field(repr=False)
+    # By node and deployment, where an engine still serves on the port that it had before a change.
+    old_ports: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
 
 
 def read_certificate(given: Mapping[str, Any]) -> str:
@@ -94,7 +96,7 @@ def _models(plan: Plan, design: Design, node: str) -> list[Model]:
     models = []
     for one in present:
         nodes = [where for where in placement.answering_nodes(one, design.sized) if node in (design.node, where)]
-        servers = [server(where, one["port"]) for where in nodes]
+        servers = [server(where, design.old_ports.get(where, {}).get(one["name"], one["port"])) for where in nodes]
         if servers:
             models.append(Model(one["name"], one["engine"], servers, one["name"] in native))
     return models
@@ -127,7 +129,8 @@ def _of_node(plan: Plan, design: Design, node: str, in_play: Sequence[str]) -> N
         kept.append(str(gateway.KEYS))
     if has_certificate:
         kept.append(str(gateway.CERTIFICATE))
-    place = {key: getattr(design, key) for key in key_store.PLACE}
+    machine = plan["nodes"][design.node]["machine"]["id"]
+    place = {"node": machine, "port": design.port, "inner_port": design.inner_port, "url": design.url}
     relays = {one.node for model in models for one in model.servers if one.source and is_head}
     return NodeWork(
         units=units,

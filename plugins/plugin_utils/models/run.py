@@ -77,7 +77,7 @@ def _layouts(decision: Decision, plan: Plan, locked: Mapping[str, lock_file.Layo
     present = [one for one in plan["deployments"] if one["state"] != "absent" and ENGINES[one["engine"]].can_split]
     kept = {one["name"]: locked[one["name"]] for one in present if one["name"] in locked}
     chosen = {
-        one["name"]: lock_file.Layout(model=one["model"], layout=sizing["layout"], nodes=one["nodes"])
+        one["name"]: lock_file.Layout(model=one["model"], layout=sizing["layout"], nodes=list(one["machines"]))
         for one in present
         if (sizing := decision["sized"].get(one["name"]))
     }

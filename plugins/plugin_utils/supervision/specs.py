@@ -121,13 +121,24 @@ def of_group(plan: Plan, ranks: list[Rank], group: list[str], declared: Mapping[
     peers = [Peer(node=node, address=address) for node, address in zip(group, head.addresses, strict=True)]
     least_cache_tokens, admitted = head.sizing["context"] * engine.may_shrink_cache, links.admitted(plan, group)
     checks = checks_of(plan, head.deployment["probe"], group, least_cache_tokens, engine.counters)
-    return with_shared_id([_spec(plan, rank, peers, admitted[group[rank.number]], checks) for rank in ranks], declared)
+    specs = [_spec(plan, rank, peers, admitted[group[rank.number]], checks) for rank in ranks]
+    return with_shared_id(plan, specs, declared)
 
 
-def with_shared_id(specs: list[Spec], declared: Mapping[Any, Any]) -> list[Spec]:
+def _digested(plan: Plan, spec: Spec) -> dict[str, Any]:
+    """Return the part of a spec that calls for a restart when it changes. A node's name does not."""
+
+    def id_of(node: str) -> str:
+        return plan["nodes"][node]["machine"]["id"]
+
+    ranks = [{**peer, "node": id_of(peer["node"])} for peer in spec["ranks"]]
+    return {**spec, "checks": None, "node": id_of(spec["node"]), "ranks": ranks}
+
+
+def with_shared_id(plan: Plan, specs: list[Spec], declared: Mapping[Any, Any]) -> list[Spec]:
     """So that a change to any rank restarts all."""
     secret = deployments.own_environment(declared, specs[0]["name"])
-    shared = digest_of([{**spec, "checks": None} for spec in specs], secret)
+    shared = digest_of([_digested(plan, spec) for spec in specs], secret)
     return [{**spec, "id": shared} for spec in specs]
 
 

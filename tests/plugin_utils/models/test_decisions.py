@@ -166,7 +166,7 @@ def test_pins_and_rails_survive_each_others_writes(tmp_path):
     r = Run(lock=lock_file.Lock(str(path)))
     path.write_text(r.plan["lock_file"]["new_text"])
     path.write_text(run.lock_text(r.decide(a=ONLINE), r.plan, r.surveys, []))
-    path.write_text(lock_file.read(str(path)).text_with({"c": {"eth1": IPv4Interface("10.0.0.3/24")}}))
+    path.write_text(lock_file.read(str(path)).text_with({"c": {"eth1": IPv4Interface("10.0.0.3/24")}}, {}))
 
     lock = lock_file.read(str(path))
 
