@@ -27,9 +27,8 @@ class ActionModule(ActionBase):
                     asked = (deployment["name"], probed["task"], deployment["probe"]["prompt"])
                     requests[deployment["name"]] = entrance.curl(way, *asked)
                 served.append(endpoints.endpoint(deployment, node, probed["task"], probed["answer"], connection))
-        tries = (f"Try {name} there:\n  {curl}" for name, curl in requests.items())
-        gateway = [entrance.describe(way), *tries] if way else []
-        text = "\n".join(filter(None, (endpoints.describe(served), *gateway))) or (
+        parts = (entrance.describe(way) if way else "", endpoints.describe(served, requests))
+        text = "\n".join(filter(None, parts)) or (
             "No model was asked for an answer: that takes a started entry in sparkrig_deployments, "
             "and a run that includes its engine's role, without --check."
         )

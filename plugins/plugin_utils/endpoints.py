@@ -8,6 +8,7 @@ from typing import Any, TypedDict
 from ..module_utils.serving import probe
 from .engines.base import Deployment
 
+SAMPLE_TOKENS = 200
 CONNECTION_VARIABLES = (
     "ansible_connection",
     "ansible_host",
@@ -39,12 +40,17 @@ def _ssh(host: str, connection: Mapping[str, Any]) -> list[str]:
     return [*command, f"{connection['ansible_user']}@{host}" if "ansible_user" in connection else host]
 
 
+def sample_request(task: str, name: str, prompt: str) -> tuple[str, str]:
+    """Return a route and a body to try a deployment with. Without a limit, a small model may never stop."""
+    path, body = probe.request(task, name, prompt)
+    return path, json.dumps(body if task == "embedding" else {**body, "temperature": 0, "max_tokens": SAMPLE_TOKENS})
+
+
 def endpoint(deployment: Deployment, node: str, task: str, answer: str, connection: Mapping[str, Any]) -> Endpoint:
     host = connection.get("ansible_host", node)
     reached_at = (f"[{host}]" if ":" in host else host) if deployment["expose"] else "127.0.0.1"
     origin = f"http://{reached_at}:{deployment['port']}"
-    path, body = probe.request(task, deployment["name"], deployment["probe"]["prompt"])
-    data = json.dumps(body if task == "embedding" else {**body, "temperature": 0})
+    path, data = sample_request(task, deployment["name"], deployment["probe"]["prompt"])
     if deployment["expose"] or connection.get("ansible_connection") == "local":
         curl = shlex.join(["curl", "-sS", origin + path, "-H", "Content-Type: application/json", "-d", data])
     else:
@@ -62,9 +68,12 @@ def endpoint(deployment: Deployment, node: str, task: str, answer: str, connecti
     )
 
 
-def describe(endpoints: Sequence[Endpoint]) -> str:
-    return "\n".join(
-        f"{e['name']} ({e['engine']}, {e['model']}) on {e['node']} at {e['url']} answered {e['answer'][:80]!r}. Try:\n"
-        f"  {e['curl']}"
-        for e in endpoints
-    )
+def describe(endpoints: Sequence[Endpoint], through_gateway: Mapping[str, str]) -> str:
+    """`through_gateway` has a curl line by deployment. Where there is one, the engine's own address is left out."""
+    lines = []
+    for name in dict.fromkeys(one["name"] for one in endpoints):
+        first, *_ = replicas = [one for one in endpoints if one["name"] == name]
+        places = [one["node"] if name in through_gateway else f"{one['node']} at {one['url']}" for one in replicas]
+        served = f"{name} ({first['engine']}, {first['model']}) on {', '.join(places)}"
+        lines += [f"{served} answered {first['answer'][:80]!r}. Try:", f"  {through_gateway.get(name, first['curl'])}"]
+    return "\n".join(lines)

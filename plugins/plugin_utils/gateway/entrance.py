@@ -1,10 +1,10 @@
 """How clients reach the gateway."""
 
-import json
 import shlex
 from typing import TypedDict
 
-from ...module_utils.serving import probe
+from .. import endpoints
+from .keys import FIRST, OF_THE_PAGE
 
 
 class Entrance(TypedDict):
@@ -19,12 +19,17 @@ def url_of(host: str, port: int, *, has_tls: bool) -> str:
     return f"{'https' if has_tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}/v1"
 
 
+def _file_to_try(key_files: dict[str, str]) -> str:
+    """Another key may be a colleague's or an agent's, and its use would be logged as theirs."""
+    others = [file for name, file in key_files.items() if name != OF_THE_PAGE]
+    return key_files.get(FIRST) or (others[0] if len(others) == 1 else "")
+
+
 def curl(entrance: Entrance, name: str, task: str, prompt: str) -> str:
     """The key goes by standard input, since every user can read a program's arguments."""
-    path, body = probe.request(task, name, prompt)
-    file = next(iter(entrance["key_files"].values()), "")
+    path, data = endpoints.sample_request(task, name, prompt)
+    file = _file_to_try(entrance["key_files"])
     key = f'"$(cat {shlex.quote(file)})"' if file else '"$SPARKRIG_KEY"'
-    data = json.dumps(body if task == "embedding" else {**body, "temperature": 0})
     call = [
         "curl",
         "-sS",

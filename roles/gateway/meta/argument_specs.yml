@@ -45,7 +45,7 @@ argument_specs:
         type: int
         default: 20
       gateway_connections:
-        description: The most connections at once. Further ones wait.
+        description: The most requests of up to 1 MiB at once. Further ones wait.
         type: int
         default: 128
       gateway_large_requests:

@@ -15,6 +15,12 @@
   loop: "{{ __gateway_work.units | list }}"
   register: __gateway_units
 
+- name: Keep the GPU in running containers when systemd reloads
+  sparkrig.cluster.gpu_containers:
+    node: "{{ inventory_hostname }}"
+    consent: "{{ __sparkrig_plan.take_over }}"
+  when: __gateway_units is changed or ansible_facts['spark'].docker.gpu_at_risk | length > 0
+
 - name: Check and run HAProxy's settings, merge the keys, and reach each relay
   sparkrig.cluster.gateway_service:
     node: "{{ inventory_hostname }}"

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from ansible_collections.sparkrig.cluster.plugins.plugin_utils.gateway import design, keys, objections, work
+from ansible_collections.sparkrig.cluster.plugins.plugin_utils.gateway import design, entrance, keys, objections, work
 from builders import RAILS, names, plan_for, sparks
 
 OWN = "a-key-of-my-own-0123"
@@ -77,6 +77,19 @@ def test_a_bad_setting_is_named_before_any_role_runs(name, value):
     (found,) = objections.find(plan, facts, {})
 
     assert f"gateway_{name}" in found["measured"]
+
+
+@pytest.mark.parametrize(
+    ("kept", "used"),
+    [(["agent", "default"], "/default.key"), (["me", "open-webui"], "/me.key"), (["ann", "bob"], "$SPARKRIG_KEY")],
+)
+def test_the_curl_line_has_a_limit_and_borrows_nobodys_key(kept, used):
+    way = {"url": "http://a:4000/v1", "key_files": {name: f"/{name}.key" for name in kept}}
+
+    line = entrance.curl(way, "chat", "chat", "Hello")
+
+    assert used in line
+    assert '"max_tokens"' in line
 
 
 @pytest.mark.parametrize("declared", [{"a": "short"}, [OWN], {"../a": OWN}])

@@ -83,7 +83,8 @@ def test_a_key_is_in_no_output_or_file_of_a_node_and_can_be_revoked(lab, cluster
         seen = host.check_output("ps -eo args; journalctl; cat /etc/sparkrig/gateway/* /var/lib/sparkrig/records/*")
         assert [key in seen + run.stdout for key in (planted, agent.official.api_key)] == [False, False]
 
-    assert cluster().revoke_key("agent").gateway["keys"] == ["default"]
+    assert cluster().revoke_key("agent").gateway["keys"] == ["default", "vault"]
+    assert cluster().up(tags="gateway").gateway["keys"] == ["default"]
 
     for refused in (agent, Client(agent.urls, planted)):
         with pytest.raises(RequestError, match="revoked"):
