@@ -15,6 +15,24 @@ KINDS: dict[str, Kind] = {
         "The head of a split cannot reach a worker",
         "Check that the node is up, then run `sparkrig up`, which mends the link, the logins and the service.",
     ),
+    "supervisor_died": blocker(
+        "A worker's supervisor was killed or has crashed",
+        "See `sparkrig logs NAME`, and look in that node's journal for what ends it.",
+    ),
+    "docker_down": blocker(
+        "Docker was stopped or does not answer",
+        "Start it with `sudo systemctl start docker`; `journalctl -u docker` says why it ended. "
+        "The deployment then starts by itself.",
+    ),
+    "disk_full": blocker(
+        "A disk that a start needs is full or cannot be written",
+        "Free some space there; see `df -h`, `docker system df` and `sparkrig models`. "
+        "The deployment then starts by itself.",
+    ),
+    "weights_damaged": blocker(
+        "A model's files are not those that were verified, so they are not served",
+        "Run `sparkrig up`, which copies or fetches only those files again. If their disk is not mounted, mount it.",
+    ),
     "cache_too_small": Kind("An engine has made less cache than one request may need", "Set memory_gib higher."),
     "transport_wrong": Kind(
         "A rank does not use the fabric as planned, which can halve its speed",

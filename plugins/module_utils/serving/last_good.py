@@ -66,11 +66,12 @@ def users_in_ollama(stored: Collection[str]) -> list[str]:
 
 
 def fallback_for(spec: Spec) -> Spec | None:
-    """Only a node that is a worker now would answer its head."""
+    """Only a node that is a worker now would answer its head. Hosts can be renamed, so no names are compared."""
     good = read(spec["name"])
-    if not good or good["id"] == spec["id"] or good["ranks"][0]["node"] != spec["node"]:
+    if not good or good["id"] == spec["id"] or good["ranks"][0]["node"] != good["node"]:
         return None
-    return good if all(peer in peers_of(spec) for peer in peers_of(good)) else None
+    addresses = {peer["address"] for peer in peers_of(spec)}
+    return good if all(peer["address"] in addresses for peer in peers_of(good)) else None
 
 
 def reject(spec: Spec, found: list[Finding]) -> None:

@@ -26,6 +26,7 @@ class ShareOfFree(TypedDict):
 class Process(TypedDict):
     # Empty for LM Studio and Ollama, which have no container.
     image: str
+    # The image itself decides that, at each start. The key stays because a spec's id depends on it.
     keeps_entrypoint: bool
     docker_options: list[str]
     # Bash, which runs before the command and in its shell.

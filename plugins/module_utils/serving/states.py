@@ -1,8 +1,10 @@
 """What a supervisor says of its rank. It outlasts a reboot, so that a start that froze the node is known."""
 
+import json
 import os
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack, cast
 
@@ -11,6 +13,8 @@ from ..findings import Finding, finding
 from ..host import system
 
 PLACEMENT_PREFIX = "deployment-"
+# Holds a state only for as long as it cannot be written to the disk.
+UNSAVED = files.RUNTIME / "unsaved-states"
 
 
 class Incident(TypedDict):
@@ -65,8 +69,26 @@ def role_in(placement: Mapping[str, Any], node: str) -> str:
     return ("head" if placement["nodes"][0] == node else "worker") if placement.get("layout") == "split" else ""
 
 
+def _unsaved_path(deployment: str) -> Path:
+    return UNSAVED / f"{record_name(deployment)}.json"
+
+
+def _read_unsaved(path: Path) -> dict[str, Any]:
+    return dict(json.loads(files.read_text(path) or "{}"))
+
+
 def read(deployment: str) -> State:
-    return cast(State, records.read(record_name(deployment)))
+    return cast(State, _read_unsaved(_unsaved_path(deployment)) or records.read(record_name(deployment)))
+
+
+def unsaved_records() -> dict[str, dict[str, Any]]:
+    """Returns, by the record's name, the states that are newer than their records on a full disk."""
+    return {path.stem: state for path in UNSAVED.glob("*.json") if (state := _read_unsaved(path))}
+
+
+def forget(deployment: str) -> None:
+    records.remove(record_name(deployment))
+    _unsaved_path(deployment).unlink(missing_ok=True)
 
 
 def is_of_this_boot(state: State) -> bool:
@@ -108,7 +130,9 @@ def inherited(last: State) -> State:
 
 class Recorder:
     def __init__(self, deployment: str, spec: str) -> None:
-        self._path, self.last = Path(records.path_of(record_name(deployment))), read(deployment)
+        self._deployment, self.last = deployment, read(deployment)
+        # Why the present state is not on the disk.
+        self.save_error: OSError | None = None
         self.current = inherited(self.last)
         self.current.update(State(spec=spec, boot_id=system.boot_id(), invocation=os.environ.get("INVOCATION_ID", "")))
 
@@ -117,10 +141,29 @@ class Recorder:
         return is_of_this_boot(self.last) and self.last.get("state") in ("starting", "ready")
 
     def note(self, **news: Unpack[State]) -> None:
+        """A full disk does not end a supervisor. With no news, it only writes a state that the disk lacks."""
         before = self.current.copy()
         self.current.update(news)
         if (before.get("state"), before.get("stage")) != (self.current.get("state"), self.current.get("stage")):
             self.current["since"] = time.time()
             print(f"sparkrig: {self.current['state']}: {self.current['stage']}".removesuffix(": "), flush=True)
-        if self.current != before:
-            files.write_atomically(self._path, records.text_of(self.current))
+        is_lost = "state" in self.current and not records.read(record_name(self._deployment))
+        if self.current != before or self.save_error or is_lost:
+            self._save()
+
+    def _save(self) -> None:
+        text, unsaved = records.text_of(self.current), _unsaved_path(self._deployment)
+        try:
+            files.write_atomically(Path(records.path_of(record_name(self._deployment))), text)
+        except OSError as error:
+            if not self.save_error:
+                print(f"sparkrig: the state is not saved on the disk: {error}", flush=True)
+            self.save_error = error
+            # If /run is full as well, only the log has the state until one of them has room.
+            with suppress(OSError):
+                files.make_folder(UNSAVED.parent, 0o700)
+                files.write_atomically(unsaved, text)
+            return
+        self.save_error = None
+        if os.path.lexists(unsaved):
+            unsaved.unlink()

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import shlex
 import shutil
 from collections.abc import Mapping, Sequence
@@ -9,11 +10,14 @@ from pathlib import Path
 
 from .. import files
 from ..command import run
+from ..findings import FindingError, finding
 from ..serving.spec import INSIDE, RUNTIME, Process, model_inside
 
 NCCL_LOGS = "nccl"
 # Named, or a reload of systemd takes them from a running container.
 GPU_DEVICES = ("nvidia[0-9]*", "nvidiactl", "nvidia-uvm", "nvidia-uvm-tools", "nvidia-modeset")
+# It sets library paths, and then runs its arguments.
+NVIDIA_ENTRYPOINT = "nvidia_entrypoint.sh"
 
 
 def name_of(deployment: str) -> str:
@@ -50,17 +54,28 @@ def write_script(folder: Path, process: Process, more: Mapping[str, str]) -> Non
         files.write_atomically(folder / name, text, 0o600)
 
 
+def kept_entrypoint(image: str) -> str:
+    """Returns NVIDIA's entrypoint if the image has it. Any other may start an engine itself, and is left out."""
+    outcome = run("docker", "image", "inspect", "--format={{json .Config}}", "--", image, timeout=60)
+    if not outcome.ok:
+        cure = "Run `sparkrig up`, which brings the image back."
+        raise FindingError(finding("image_unavailable", "", outcome.complaint, f"Docker has {image}", cure=cure))
+    words: list[str] = json.loads(outcome.stdout).get("Entrypoint") or []
+    return next((word for word in words if word.rpartition("/")[2] == NVIDIA_ENTRYPOINT and " " not in word), "")
+
+
 def command(deployment: str, process: Process, options: Sequence[str] = ()) -> list[str]:
     folder = private_folder(deployment)
     devices = [f"--device={path}" for pattern in GPU_DEVICES for path in sorted(Path("/dev").glob(pattern))]
-    launch = ["bash"] if process["keeps_entrypoint"] else []
+    entrypoint = kept_entrypoint(process["image"])
+    launch = ["bash"] if entrypoint else []
     return [
         *("docker", "run", f"--name={name_of(deployment)}", f"--cidfile={folder / 'container'}", "--pull=never"),
         *("--init", "--user=0", "--log-driver=none", mount(folder, INSIDE, writable=True)),
         *process["docker_options"],
         *(devices if "--gpus=all" in process["docker_options"] else ()),
         *options,
-        *(() if launch else ("--entrypoint=bash",)),
+        f"--entrypoint={entrypoint or 'bash'}",
         *("--", process["image"], *launch, f"{INSIDE}/launch", *process["command"]),
     ]
 

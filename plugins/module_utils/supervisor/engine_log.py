@@ -19,7 +19,13 @@ _CACHE_TOKENS = re.compile(r"KV cache size: ([\d,]+) tokens|max_total_num_tokens
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _ERROR = re.compile(r"\w(Error|Exception)\b:|\berror:|\b[Ff]atal\b|^Error|: not found|No such file")
 # What a rank prints while it is stuck too, and what changes in a line that says nothing new.
-_IDLE = re.compile(r'[Ww]ait|[Rr]etry|[Tt]ime(d )?out|broadcast block|[Hh]ealth|"GET /|still')
+# The words must stand alone, since a model's name or a path may hold them too.
+_IDLE = re.compile(
+    r"(?<![\w/-])([Ww]ait(s|ed|ing)?|[Rr]etry(ing)?|[Tt]ime(d )?out|[Ss]till|[Hh]ealth ?check)(?![\w/=-])"
+    r'|broadcast block|"GET /|/health\b'
+)
+# Lines of a healthy start that quote its settings, or errors that the engine expects and gets past.
+_HARMLESS = re.compile(r"non-default args:|with config: |server_args=|\[Autotuner\]|Ignore import error")
 _TIME = re.compile(r"\d+[:/-]\d\d[:/-]\d+([.,]\d+)?|\d\d-\d\d|\[\d+:\d\d[^]]*\]")
 _OLLAMA_REQUEST = re.compile(
     r'^\[GIN\] .* POST +"/(api/(chat|generate)|v1/(chat/completions|completions|messages|responses))'
@@ -36,6 +42,8 @@ class Sign:
     cure: str
     # The engine may hang after it, so the start is ended at once.
     is_fatal: bool = True
+    # A later line that matches this shows that the engine got past it.
+    until: str = ""
 
 
 # Causes come before their consequences.
@@ -67,10 +75,17 @@ SIGNS = (
         "Run the tag `preflight`, which knows the kernel that does this, and leave serving_memlock at -1.",
         is_fatal=False,
     ),
-    Sign(r"NET/IB : No device found", "NCCL sees no RDMA device", "Run `sparkrig verify`.", is_fatal=False),
+    Sign(
+        r"NET/IB : No device found",
+        "NCCL sees no RDMA device",
+        "Run `sparkrig verify`.",
+        is_fatal=False,
+        until=r"Using network \w",
+    ),
     Sign(r"Address already in use|EADDRINUSE", "a port is taken", "Start it again, or change port.", is_fatal=False),
     Sign(
-        r"trust_remote_code=True",
+        # As transformers and vLLM ask for it. With the flag set, the bare words are in the engine's line of settings.
+        r"(pass the argument|set the option|consider setting) `trust_remote_code=True`",
         "the model brings code of its own",
         "If you trust it, add --trust-remote-code to args (--trust_remote_code for TensorRT-LLM).",
         is_fatal=False,
@@ -79,6 +94,17 @@ SIGNS = (
         r"does not recognize this architecture|Model architectures .* are not supported",
         "the image does not know this architecture",
         "Choose a later image.",
+    ),
+    Sign(
+        r"Following weights were not initialized from checkpoint",
+        "the checkpoint lacks weights that this architecture has",
+        "Choose another checkpoint. If only those for vision are missing, add --language-model-only to args.",
+    ),
+    Sign(
+        r"CUDA error: (an illegal instruction was encountered|no kernel image is available)",
+        "one of the image's kernels does not run on this GPU",
+        "Choose an image that is built for the GB10, or another backend or quantisation.",
+        is_fatal=False,
     ),
     Sign(r"CUDA out of memory|OutOfMemoryError", "memory ran out", _SHORTER, is_fatal=False),
     Sign(r"error setting rlimit", "Docker may not raise a limit", "Set serving_memlock to what `ulimit -Hl` allows."),
@@ -110,17 +136,29 @@ class EngineLog:
         if not _IDLE.search(line) and (timeless := _TIME.sub("", line)) not in self._recent:
             self._recent.append(timeless)
             self.news += 1
-        if _ERROR.search(line) and len(self._errors) < 4 and line not in self._errors:
-            self._errors.append(line)
+        if not _HARMLESS.search(line):
+            self._note_errors(line)
         for pattern, stage in STAGES.items():
             if match := re.search(pattern, line):
                 self.stage = match.expand(stage)
                 break
         if match := _CACHE_TOKENS.search(line):
             self.cache_tokens = int((match[1] or match[2]).replace(",", ""))
+
+    def _note_errors(self, line: str) -> None:
+        # NCCL reports each optional plugin that it does not find.
+        is_error = _ERROR.search(line) and "NCCL INFO" not in line
+        if is_error and len(self._errors) < 4 and line not in self._errors:
+            self._errors.append(line)
         for sign in SIGNS:
             if sign not in self._seen and re.search(sign.pattern, line):
                 self._seen[sign] = line
+            elif sign.until and re.search(sign.until, line):
+                self._seen.pop(sign, None)
+
+    def forget_errors(self) -> None:
+        """Nothing that an engine said before it became ready is the cause of a later failure."""
+        self._errors, self._seen = [], {}
 
     @property
     def is_doomed(self) -> bool:

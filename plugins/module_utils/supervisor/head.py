@@ -12,7 +12,8 @@ from ..serving import engine_unit, last_good, probe
 from ..serving.api import Api, ApiError
 from ..serving.spec import Spec, peers_of
 from ..serving.states import Recorder
-from . import ollama
+from . import ollama, outages
+from .deaths import Death
 from .health import Health
 from .prompt_cache import Sparing
 from .rank import ABRUPT_SECONDS, STOP_SECONDS, Rank, Reply
@@ -29,11 +30,17 @@ class FailedError(Exception):
 
 
 class OutageError(FailedError):
-    """A peer or the link is at fault, and not the engine."""
+    """A peer, the link, Docker, a disk or the weights are at fault, and not the engine."""
 
     def __init__(self, found: Sequence[Finding], awaited: str, *, was_measured: bool = False) -> None:
         super().__init__(found)
         self.awaited, self.was_measured = awaited, was_measured
+
+
+class WorkerDiedError(OutageError):
+    def __init__(self, found: Sequence[Finding], node: str, death: Death) -> None:
+        super().__init__(found, node)
+        self.node, self.death = node, death
 
 
 def short_cache(spec: Spec, logged_tokens: int) -> list[Finding]:
@@ -43,9 +50,12 @@ def short_cache(spec: Spec, logged_tokens: int) -> list[Finding]:
     return [finding("cache_too_small", spec["node"], measured, f"at least its context, {least}")]
 
 
+def outage_of(found: list[Finding]) -> OutageError:
+    return OutageError(found, outages.AWAITED[found[0]["name"]].format(node=found[0]["node"]))
+
+
 def _refusal(found: list[Finding]) -> FailedError:
-    awaited = {"rank_unreachable": found[0]["node"], "link_down": "the link"}.get(found[0]["name"])
-    return OutageError(found, awaited) if awaited else FailedError(found)
+    return outage_of(found) if found[0]["name"] in outages.AWAITED else FailedError(found)
 
 
 class Head:
@@ -79,6 +89,9 @@ class Head:
                     break
             else:
                 return
+            if death := reply.get("death"):
+                measured = f"its supervisor has died: {death['cause']}"
+                raise WorkerDiedError([finding("rank_unreachable", rank.node, measured, "it runs")], rank.node, death)
             if "findings" in reply:
                 raise _refusal(reply["findings"])
             ask_all(self._ranks, "yield_turn")
@@ -205,18 +218,23 @@ class Head:
         finally:
             health.end()
 
-    def stop(self, *, has_failed: bool) -> None:
-        """The head first: SGLang's workers ignore the signal, and wait for it."""
+    def stop(self, *, has_failed: bool) -> list[Finding]:
+        """Returns the outages on any node that may explain a failure.
+
+        The head stops first: SGLang's workers ignore the signal, and wait for it.
+        """
         self._is_ending = True
         own = begin(self._own, "stop", seconds=ABRUPT_SECONDS if has_failed else STOP_SECONDS)
         while wait([own], WATCH_SECONDS).not_done:
             # Their leases must outlast the head's last requests.
             for worker in () if has_failed else self._workers:
                 begin(worker, "look")
-        own.result()
+        replies = [own.result()]
         for worker in self._workers if has_failed else ():
             # It stops its rank by itself once the session has ended.
             worker.give_up_if_silent("it did not reply before the stop", after=1)
-        ask_all(self._workers, "stop", seconds=ABRUPT_SECONDS if has_failed else STOP_SECONDS // 3)
+        replies += ask_all(self._workers, "stop", seconds=ABRUPT_SECONDS if has_failed else STOP_SECONDS // 3)
         for worker in self._workers:
             worker.close()
+        # A worker that was given up just now may only have been slow to reply.
+        return [one for one in outages.among(findings_of(replies)) if one["name"] != "rank_unreachable"]

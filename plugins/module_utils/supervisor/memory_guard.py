@@ -1,5 +1,6 @@
 """Ends an engine before its node runs out of memory. The GPU shares it, and a Spark then freezes with no OOM kill."""
 
+import contextlib
 import ctypes
 import fcntl
 import os
@@ -36,7 +37,8 @@ def stay_in_memory() -> None:
 
 
 def _claim_kill(patience: float) -> bool:
-    with LAST_KILL.open("a+") as file:
+    # With /run full the guards cannot take turns, which is no reason to let the node freeze.
+    with contextlib.suppress(OSError), LAST_KILL.open("a+") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         if time.monotonic() - float(files.read_value(LAST_KILL) or "-inf") < patience:
             return False

@@ -6,7 +6,8 @@ import threading
 from collections.abc import Mapping
 from typing import Any, TypedDict
 
-from ..command import run
+from .. import records
+from ..command import describe_exit, run, signal_of
 from ..fabric import gate, link_lock
 from ..findings import Finding, FindingError, finding
 from ..host import network
@@ -14,7 +15,8 @@ from ..serving import engine_unit, last_good
 from ..serving import spec as specs
 from ..serving.spec import Spec, peers_of
 from ..serving.states import Recorder
-from . import activity, container, firewall, incidents, launch, ollama, resources, transport
+from . import activity, container, firewall, incidents, launch, ollama, outages, resources, transport, weights
+from .deaths import Death
 from .engine_log import EngineLog
 from .memory_guard import MemoryGuard
 from .nccl_logs import NcclLogs
@@ -27,8 +29,8 @@ ABRUPT_SECONDS = 1
 LEASE_SECONDS = 180
 SECRET_FILES = {"token", "key", "key.pub"}
 GATE_TOOLS = ("roce_gid", "ib_write_bw", "iperf3")
-# As a shell or Docker gives them, and as Python does.
-KILLED_CODES = (137, 143, -9, -15)
+# `docker run` gives it for a failure of Docker's own.
+DOCKER_FAILED = 125
 
 
 class Reply(TypedDict, total=False):
@@ -42,6 +44,8 @@ class Reply(TypedDict, total=False):
     # Either changes while the rank makes progress.
     news: int
     compiler_work: int
+    # Of the supervisor that ran on this worker before.
+    death: Death
 
 
 def clean_up(name: str) -> None:
@@ -61,6 +65,7 @@ class Rank:
         self._memory_guard: MemoryGuard | None = None
         self._port_keeper, self._nccl_logs = PortKeeper(spec), NcclLogs(self.name, self.log.take)
         self.is_settled, self._is_prepared, self._free_before = False, False, 0
+        self._weights, self._docker_run = weights.BackgroundCheck(), ""
 
     def call(self, verb: str, **arguments: Any) -> Reply:
         if verb not in self.VERBS:
@@ -68,9 +73,10 @@ class Rank:
         try:
             reply: Reply = getattr(self, f"_{verb}")(**arguments) or Reply()
         except FindingError as error:
-            reply = {"findings": [error.finding]}
+            reply = {"findings": [{**error.finding, "node": error.finding["node"] or self.node}]}
         except OSError as error:
-            reply = {"findings": [self._failure(str(error))]}
+            is_full = error.errno in outages.NO_SPACE
+            reply = {"findings": [outages.unwritable(self.node, error) if is_full else self._failure(str(error))]}
         return reply
 
     def obstacles(self) -> list[Finding]:
@@ -80,11 +86,20 @@ class Rank:
         if interruptions.count(self.spec["id"]) > last_good.is_proven(self.spec):
             measured = f"the node went down while {self.name} was starting"
             return [finding("start_interrupted", self.node, measured, "a start that ends")]
+        if found := outages.check(self.spec) or self._unsaved_state():
+            return found
         lit = {name for name, state in network.read_interfaces().items() if state["carrier"] and state["addresses"]}
         return [
             finding("link_down", self.node, "no carrier or no address", "both", rail=interface)
             for interface in sorted({interface for interface, _ in self.spec["admitted"]} - lit)
         ]
+
+    def _unsaved_state(self) -> list[Finding]:
+        if self._recorder:
+            self._recorder.note()
+            if self._recorder.save_error:
+                return [outages.unwritable(self.node, self._recorder.save_error, records.FOLDER)]
+        return []
 
     def _take_turn(self, spec_id: str) -> Reply:
         if spec_id != self.spec["id"]:
@@ -96,6 +111,11 @@ class Rank:
             return {"findings": [finding("rank_unreachable", self.node, measured, "the same on all ranks", cure=cure)]}
         if found := self.obstacles():
             return {"findings": found}
+        # Before the turn, so that a long hash keeps no other deployment waiting.
+        if (damage := self._weights.poll(self.spec)) is None:
+            return {"awaited": f"changed weights to be hashed on {self.node}"}
+        if damage:
+            return {"findings": damage}
         if holder := self._turn.take(self.name):
             return {"awaited": f"{holder} to start on {self.node}"}
         if self.spec["checks"]["gate"] and link_lock.take(self.node, self._link_holder, 120)["findings"]:
@@ -115,6 +135,10 @@ class Rank:
         specs.refresh_checks(self.spec)
         if self._recorder:
             self._recorder.note(state="starting", stage="checking memory and ports", spec=self.spec["id"], findings=[])
+        if found := self._unsaved_state():
+            # A start that is not on the disk could freeze the node at every boot.
+            return {"findings": found}
+        self._docker_run = outages.docker_run() if self.spec["process"]["image"] else ""
         container.remove(self.name)
         # For Ollama that comes after the import, which would fill it again.
         found = [] if "ollama" in self.spec else resources.drop_page_cache(self.node)
@@ -165,9 +189,19 @@ class Rank:
     def exit_code(self) -> int | None:
         return self._process.poll() if self._process else None
 
+    def _describe_end(self) -> str:
+        if (code := self.exit_code) is None:
+            return "it gave up"
+        if code == DOCKER_FAILED and self.spec["process"]["image"]:
+            return f"Docker could not run its container, or lost it (exit code {code})"
+        may_be_killed = self.is_settled or signal_of(code) in ("SIGKILL", "SIGTERM")
+        return f"it ended with {describe_exit(code)}{incidents.after_a_kill() if may_be_killed else ''}"
+
     def _look(self, complaint: str = "") -> Reply:
         """With a `complaint`, the rank fails with it."""
         specs.refresh_checks(self.spec)
+        if self._recorder:
+            self._recorder.note()
         self._nccl_logs.read()
         if self._memory_guard and self._memory_guard.findings:
             return {"findings": self._memory_guard.findings}
@@ -177,10 +211,7 @@ class Rank:
         if self.exit_code is not None or (self.log.is_doomed and not self.is_settled):
             # Its last lines may still be on their way.
             self._reader.join(3)
-            code = self.exit_code
-            complaint = "it gave up" if code is None else f"it ended with exit code {code}"
-            if self.is_settled or code in KILLED_CODES:
-                complaint += incidents.after_a_kill()
+            complaint = self._describe_end()
         if complaint:
             return {"findings": [self._failure(complaint)]}
         return {
@@ -203,6 +234,7 @@ class Rank:
     def _settle(self) -> None:
         self._port_keeper.settle()
         self.is_settled = True
+        self.log.forget_errors()
         if self._memory_guard:
             self._memory_guard.note_ready()
         if self._recorder:
@@ -218,13 +250,18 @@ class Rank:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(seconds)
             self._process.kill()
-        if self._process and not self.spec["process"]["image"]:
-            # A daemon outlives the program that started it.
-            activity.kill(activity.engine_processes(self.name, in_container=False))
+        if self._process:
+            # A daemon outlives the program that started it, and a container may outlive Docker.
+            activity.kill(activity.engine_processes(self.name, in_container=bool(self.spec["process"]["image"])))
 
-    def _stop(self, seconds: int = STOP_SECONDS) -> None:
+    def _stop(self, seconds: int = STOP_SECONDS) -> Reply:
+        """After a failure, it replies with the outages of this node that may have caused it."""
+        found: list[Finding] = []
         if self._is_prepared:
             self._is_prepared = False
+            if self._recorder and seconds == ABRUPT_SECONDS:
+                # Before the container is removed, which frees some disk.
+                found = outages.since(self.spec, self._docker_run)
             if self._recorder and self._process and seconds == ABRUPT_SECONDS:
                 incidents.save_log(self.name)
             self._stop_engine(seconds)
@@ -233,6 +270,7 @@ class Rank:
             self._port_keeper.end()
             clean_up(self.name)
         self._yield_turn()
+        return {"findings": found}
 
     def _reboot(self) -> Reply:
         is_allowed = specs.read(self.name)["checks"]["healing"]["allow_reboot"]

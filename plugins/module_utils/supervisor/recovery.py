@@ -9,7 +9,8 @@ from ..serving import last_good, states
 from ..serving import spec as specs
 from ..serving.spec import Spec, peers_of
 from ..serving.states import Incident, Recorder, State
-from .head import FailedError, Head, OutageError
+from . import outages
+from .head import FailedError, Head, OutageError, WorkerDiedError, outage_of
 from .termination import Termination
 
 # The unit restarts after any other exit code.
@@ -26,6 +27,8 @@ def delay_before(restart: int, first_delay: float) -> float:
 def _findings_of(spec: Spec, error: Exception) -> list[Finding]:
     if isinstance(error, FailedError):
         return error.findings
+    if isinstance(error, OSError) and error.errno in outages.NO_SPACE:
+        return [outages.unwritable(spec["node"], error)]
     traceback.print_exception(error)
     return [finding("engine_failed", spec["node"], f"the supervisor of {spec['name']}: {error!r}", "it serves")]
 
@@ -41,6 +44,11 @@ class Recovery:
         self._is_awaited = states.is_start_by_hand(recorder.last)
         # Why the last attempt ended. It is not held against the engine until the link has proved sound.
         self._unjudged: list[Finding] = []
+        # Whether a worker's death would explain something: an attempt has ended, or it has died before.
+        self._is_death_counted = False
+        self._known_deaths: set[tuple[str, str]] = set()
+        # Whether the state's incident is of the failure that is being dealt with.
+        self._is_incident_open = False
         if recorder.follows_a_kill:
             if was_serving := recorder.last["state"] == "ready":
                 self._refill_if_stable(spec, time.time() - recorder.last["since"])
@@ -61,11 +69,18 @@ class Recovery:
 
     def _note_end(self, found: list[Finding], was_serving: bool) -> None:
         print(describe_all(found), flush=True)
-        self._unjudged = found
+        self._unjudged, self._is_death_counted = found, True
+        self._is_incident_open = was_serving
         news = State(state="waiting", stage="stopping all ranks", findings=[], transport={})
         if was_serving:
             news["incident"] = Incident(time=time.time(), findings=faults(found))
         self._recorder.note(**news)
+
+    def _correct_incident(self, cause: list[Finding]) -> None:
+        """What is seen first, such as an engine that exits, may only follow from the cause."""
+        if self._is_incident_open:
+            self._is_incident_open = False
+            self._recorder.note(incident=Incident(time=self._recorder.current["incident"]["time"], findings=cause))
 
     def _serve(self, spec: Spec, head: Head) -> None:
         """Returns once it has failed."""
@@ -82,7 +97,7 @@ class Recovery:
                 self._unjudged = []
 
     def _attempt(self, spec: Spec) -> None:
-        """With an end to judge, it only checks the link. Raises what that check raises."""
+        """With an end to judge, it only checks the link. Raises what that check raises, and OutageError."""
         head, has_failed = Head(spec, self._recorder), False
         try:
             if peers_of(spec) or not self._unjudged:
@@ -96,7 +111,10 @@ class Recovery:
             raise
         finally:
             with self._termination.deferred():
-                head.stop(has_failed=has_failed)
+                causes = head.stop(has_failed=has_failed)
+        if has_failed and (causes := causes or outages.among(self._unjudged)):
+            self._correct_incident(causes)
+            raise outage_of(causes)
 
     def _reboot_for_link(self, spec: Spec, head: Head, found: list[Finding]) -> list[Finding]:
         """Once, until the link has passed again."""
@@ -116,11 +134,30 @@ class Recovery:
         seconds = spec["checks"]["healing"]["restart_delay"] if outage.was_measured else PEER_RETRY_SECONDS
         time.sleep(random.uniform(0.5, 1.5) * max(1, seconds))
 
+    def _count_death(self, error: WorkerDiedError) -> list[Finding]:
+        """Returns a failure to judge, unless this death is known, or is a single one that disturbed nothing."""
+        if (key := (error.node, error.death["invocation"])) in self._known_deaths:
+            return []
+        self._known_deaths.add(key)
+        is_counted, self._is_death_counted = self._is_death_counted, True
+        if not is_counted:
+            return []
+        measured = f"the supervisor of {self._name}: {error.death['cause']}"
+        cure = f"See `sparkrig logs {self._name}`, and look in the journal of {error.node} for what ends it."
+        found = [finding("supervisor_died", error.node, measured, "it keeps running", cure=cure)]
+        print(describe_all(found), flush=True)
+        self._correct_incident(found)
+        return found
+
     def _judge(self, spec: Spec) -> bool:
         """Returns whether to go on."""
         found, self._unjudged, healing = self._unjudged, [], spec["checks"]["healing"]
         if last_good.fallback_for(spec):
-            last_good.reject(spec, faults(found))
+            try:
+                last_good.reject(spec, faults(found))
+            except OSError as error:
+                self._wait_out(spec, outage_of([outages.unwritable(spec["node"], error)]))
+                return True
             self._recorder.note(state="waiting", stage="going back to what last worked", restarts=0)
             return True
         spent = self._recorder.current.get("restarts", 0)
@@ -145,11 +182,19 @@ class Recovery:
             spec, is_to_be_judged = self._next_spec(), bool(self._unjudged)
             try:
                 self._attempt(spec)
+            except WorkerDiedError as error:
+                if not (found := self._count_death(error)):
+                    self._wait_out(spec, error)
+                    continue
+                self._unjudged, is_to_be_judged = found, True
             except OutageError as outage:
                 self._wait_out(spec, outage)
                 continue
             except Exception as error:
-                print(describe_all(found := _findings_of(spec, error)), flush=True)
+                if causes := outages.among(found := _findings_of(spec, error)):
+                    self._wait_out(spec, outage_of(causes))
+                    continue
+                print(describe_all(found), flush=True)
                 self._unjudged, is_to_be_judged = self._unjudged + found, True
             if is_to_be_judged and not self._judge(spec):
                 return GAVE_UP

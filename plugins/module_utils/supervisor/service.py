@@ -5,7 +5,7 @@ import sys
 from ..serving import spec as specs
 from ..serving import states
 from . import incidents, memory_guard, workers
-from .recovery import GAVE_UP, Recovery
+from .recovery import Recovery
 from .termination import StopError, Termination
 
 
@@ -20,11 +20,6 @@ def supervise(name: str) -> None:
         if spec["ranks"][0]["node"] != spec["node"]:
             workers.serve(name, recorder)
             return
-        try:
-            sys.exit(Recovery(spec, recorder, termination).lead())
-        except OSError as error:
-            # Such as a full disk. A start that cannot be recorded could freeze the node at every boot.
-            print(f"sparkrig: {error}", flush=True)
-            sys.exit(GAVE_UP)
+        sys.exit(Recovery(spec, recorder, termination).lead())
     except StopError:
         recorder.note(state="stopped", stage="", findings=[], transport={})

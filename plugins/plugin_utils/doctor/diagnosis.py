@@ -8,6 +8,7 @@ from typing import Any
 from ...module_utils import records
 from ...module_utils.doctor import machine
 from ...module_utils.fabric.bandwidth import Measurement
+from ...module_utils.command import describe_exit
 from ...module_utils.findings import Finding, distinct, finding, waive
 from ...module_utils.serving.status import Status
 from .. import day_to_day, deployments, gate_records
@@ -85,7 +86,7 @@ def _describe(node: Node, fabric: rails.Fabric) -> Iterator[str]:
         yield f"  engine: {engine['name']} ({engine['kind']}, not sparkrig's): {state}"
     for ended in node.seen["ended"]:
         state = (
-            "its container is up, and it is not" if ended["exit_code"] is None else f"exit code {ended['exit_code']}"
+            "its container is up, and it is not" if ended["exit_code"] is None else describe_exit(ended["exit_code"])
         )
         yield f"  ended:  {ended['name']}: {state}"
     if seen["last_words"] is None:

@@ -64,7 +64,7 @@ def docker_options(settings: Any, *, gpu: bool, rdma: bool) -> list[str]:
 
 
 def keeps_entrypoint(reference: str) -> bool:
-    """NVIDIA's sets library paths and runs its arguments. Others start the engine themselves."""
+    """This only feeds a spec's id, whose change would restart deployments. The node asks the image itself."""
     return "nvidia/" in reference
 
 

@@ -21,7 +21,7 @@ def spec_of(**keys):
 
 
 @pytest.fixture(autouse=True)
-def _private_folders(monkeypatch, tmp_path):
+def _private_folders(monkeypatch, tmp_path, docker):
     monkeypatch.setattr(container, "RUNTIME", tmp_path / "deployments")
     monkeypatch.setattr(container.files, "RUNTIME", tmp_path)
 

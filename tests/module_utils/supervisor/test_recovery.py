@@ -50,7 +50,7 @@ class Scripted:
         return []
 
     def stop(self, has_failed):
-        pass
+        return []
 
 
 @pytest.fixture

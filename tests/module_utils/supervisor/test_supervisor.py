@@ -12,6 +12,7 @@ from ansible_collections.sparkrig.cluster.plugins.module_utils.supervisor import
     head,
     rank,
     ranks,
+    recovery,
     resources,
     service,
     termination,
@@ -62,7 +63,7 @@ def test_a_supervisor_that_breaks_records_a_failure_and_is_not_restarted(declare
     monkeypatch.setattr(head.Head, "check_link", lambda _: {}["free_bytes"])
     monkeypatch.setattr(head.Head, "stop", lambda *_, **__: None)
 
-    with pytest.raises(SystemExit, match=str(service.GAVE_UP)):
+    with pytest.raises(SystemExit, match=str(recovery.GAVE_UP)):
         service.supervise("chat")
 
     assert names(service.states.read("chat")["findings"]) == [("engine_failed", "a")]
