@@ -11,6 +11,7 @@ from . import jobs, metrics
 from .findings import FindingError, finding
 from .job_progress import Progress
 from .models import secrets, transfers
+from .serving import drain
 from .supervisor import lmstudio, ollama, preparations, rank, service, workers
 from .upgrade import updates
 
@@ -35,6 +36,7 @@ def run_job(path: str) -> None:
 VERBS: dict[str, Callable[[str], None]] = {
     "job": run_job,
     "supervise": service.supervise,
+    "drain": drain.before_stop,
     "clean-up": rank.clean_up,
     "relay": workers.relay,
     "lmstudio": lmstudio.run,

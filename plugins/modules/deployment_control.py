@@ -33,7 +33,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import own_units
 from ..module_utils.reporting import REPORTING_ARGUMENTS, run_and_report
-from ..module_utils.serving import control, engine_unit, last_good, status
+from ..module_utils.serving import control, engine_unit, holdings, last_good, status
 
 STATES = ["listed", "read", "held", "heads_stopped", "workers_stopped", "released", "retried", "forgotten"]
 ARGUMENTS = {
@@ -44,11 +44,12 @@ ARGUMENTS = {
 }
 
 
+def _stop(node: str, names: list[str], *, workers: bool, check: bool) -> dict[str, Any]:
+    due = [name for name in names if (holdings.role(name) == "worker") == workers]
+    return {"changed": any(map(control.is_running, due)), "findings": [] if check else control.stop_all(node, due)}
+
+
 def _change(node: str, state: str, names: list[str]) -> dict[str, Any]:
-    if state.endswith("_stopped"):
-        due = (name for name in names if control.is_worker(node, name) == (state == "workers_stopped"))
-        stops = [control.stop(node, name) for name in due]
-        return {"changed": any(ran for ran, _ in stops), "findings": [one for _, found in stops for one in found]}
     if state == "held":
         return {"changed": True in [control.hold(node, name) for name in names]}
     change = {"released": control.release, "retried": last_good.withdraw_rejection, "forgotten": control.forget}[state]
@@ -64,6 +65,8 @@ def main() -> None:
         if state == "read":
             statuses = [status.read(node, name, module.params["timeout"]) for name in names]
             return {"deployments": statuses, "troubles": own_units.troubles(node)}
+        if state.endswith("_stopped"):
+            return _stop(node, names, workers=state == "workers_stopped", check=module.check_mode)
         return {} if state == "listed" or module.check_mode else _change(node, state, names)
 
     run_and_report(module, lambda node: {"installed": installed, **work(node)})

@@ -18,7 +18,7 @@ def of(role_settings: Mapping[str, Any]) -> Healing:
 
 
 def objections(role_settings: Mapping[str, Any]) -> list[Finding]:
-    given = ((key, role_settings[f"serving_{key}"], LEAST.get(key, 0)) for key in DEFAULT_HEALING)
+    given = ((key, role_settings[f"serving_{key}"], LEAST.get(key, 0)) for key in (*DEFAULT_HEALING, "drain_timeout"))
     return [
         bad_setting(f"serving_{key}", BadValueError(repr(value), f"a number, at least {least}"))
         for key, value, least in given

@@ -46,6 +46,14 @@ KINDS: dict[str, Kind] = {
         "Run `sparkrig restart NAME` when it suits you.",
     ),
     "stop_failed": blocker("A deployment did not stop", "Look for a stuck GPU in `sudo dmesg`, and reboot the node."),
+    "requests_cut": warning(
+        "A deployment was stopped before all its requests had ended",
+        "If answers take that long, raise serving_drain_timeout. A client that keeps an idle connection counts too.",
+    ),
+    "replica_not_routed": blocker(
+        "A replica that has been changed gets no requests from the gateway, so the next one was not stopped",
+        "Mend what `sparkrig status` finds, and run again.",
+    ),
     "memory_not_freed": warning(
         "Memory did not come back after a stop", "Look for what holds it with `nvidia-smi`. If nothing does, reboot."
     ),

@@ -1,18 +1,25 @@
 """What the controller asks a node to do with a deployment without a plan: hold, stop, release or forget it."""
 
+import contextlib
 import shutil
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from .. import files, records
-from ..command import run
+from ..command import Outcome, run
 from ..findings import Finding, FindingError, finding
 from ..job_progress import size_text
 from ..supervisor import incidents, lmstudio, resources
 from ..waiting import wait_until
-from . import engine_unit, last_good, states, status
+from . import drain, engine_unit, fence, last_good, states, status
 
 MEMORY_SECONDS = 60
+# Beyond the time for draining.
 STOP_SECONDS = 300
+# Of how many removed deployments the incident logs are kept.
+REMOVED_KEPT = 10
 
 
 def _wait_for_memory(node: str, name: str, before: int, taken: int) -> list[Finding]:
@@ -52,25 +59,57 @@ def release(name: str) -> bool:
     return records.remove(states.hold_name(name))
 
 
+def _trim_incidents_of_the_removed(name: str) -> None:
+    present = set(engine_unit.installed_deployments()) - {name}
+    removed = [folder for folder in incidents.FOLDER.glob("*") if folder.name not in present]
+    for folder in sorted(removed, key=lambda one: one.stat().st_mtime)[:-REMOVED_KEPT]:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 def forget(name: str) -> None:
-    """What the node itself wrote for a deployment that has been removed."""
+    """Remove what the node itself wrote for a deployment that is gone, except the logs of its incidents."""
     for record in (states.hold_name(name), states.record_name(name)):
         records.remove(record)
     last_good.forget(name)
-    for folder in (lmstudio.HOMES, incidents.FOLDER):
-        shutil.rmtree(folder / name, ignore_errors=True)
+    shutil.rmtree(lmstudio.HOMES / name, ignore_errors=True)
+    _trim_incidents_of_the_removed(name)
     run("systemctl", "reset-failed", engine_unit.name_of(name))
 
 
-def is_worker(node: str, name: str) -> bool:
-    return states.role_in(records.read(states.placement_name(name)), node) == "worker"
+def _drain_and_stop(name: str) -> tuple[Outcome, float]:
+    """Return how the stop went, and for how long it would have drained."""
+    unit, seconds = engine_unit.name_of(name), drain.seconds_of_unit(name)
+    if seconds is not None:
+        return run("systemctl", "stop", unit, timeout=seconds + STOP_SECONDS), seconds
+    # The unit is of a release that did not drain, and is rewritten only after this stop.
+    try:
+        drain.drain(name, drain.DEFAULT_SECONDS)
+        return run("systemctl", "stop", unit, timeout=STOP_SECONDS), drain.DEFAULT_SECONDS
+    finally:
+        fence.lift(name)
 
 
-def stop(node: str, name: str) -> tuple[bool, list[Finding]]:
+def is_running(name: str) -> bool:
+    return not status.current(name)[1]
+
+
+def stop(node: str, name: str) -> list[Finding]:
     """A hold has the memory from before any rank stopped."""
-    unit, held = engine_unit.name_of(name), records.read(states.hold_name(name)) or _memory(name)
-    was_running = not status.current(name)[1]
-    if not (outcome := run("systemctl", "stop", unit, timeout=STOP_SECONDS)).ok:
-        return was_running, [finding("stop_failed", node, outcome.complaint, f"{unit} stops")]
+    unit, held = engine_unit.name_of(name), _memory(name) | records.read(states.hold_name(name))
+    drain.take_cut_count(name)
+    outcome, seconds = _drain_and_stop(name)
+    if not outcome.ok:
+        return [finding("stop_failed", node, outcome.complaint, f"{unit} stops")]
     run("systemctl", "reset-failed", unit)
-    return was_running, _wait_for_memory(node, name, held["available_bytes"], held["taken_bytes"])
+    found = _wait_for_memory(node, name, held["available_bytes"], held["taken_bytes"])
+    if count := drain.take_cut_count(name):
+        measured = f"{name} still had {count} open connections after {seconds:g} s"
+        found.append(finding("requests_cut", node, measured, "all requests end before a planned stop"))
+    return found
+
+
+def stop_all(node: str, names: list[str]) -> list[Finding]:
+    """They drain side by side, so that the time for draining is spent only once."""
+    # A module's standard output is its result.
+    with contextlib.redirect_stdout(sys.stderr), ThreadPoolExecutor(len(names) or 1) as pool:
+        return [found for some in pool.map(partial(stop, node), names) for found in some]

@@ -22,10 +22,10 @@ class Service(services.Footprint):
 
 
 class Stop(TypedDict):
+    name: str
     unit: str
     # Whether it is to start again, at boot too.
     enabled: bool
-    is_worker: bool
 
 
 class NodeWork(TypedDict):
@@ -85,10 +85,7 @@ class Agenda:
         return self._facts[node]["units"].get(engine_unit.name_of(name))
 
     def _stop(self, name: str, node: str, *, enabled: bool, turn: int = 0) -> None:
-        is_worker = states.role_in(self._placement(name, node), node) == "worker"
-        self._rounds[turn][node]["stops"].append(
-            Stop(unit=engine_unit.name_of(name), enabled=enabled, is_worker=is_worker)
-        )
+        self._rounds[turn][node]["stops"].append(Stop(name=name, unit=engine_unit.name_of(name), enabled=enabled))
         self.findings += services.halved(name, node, self._facts, self._in_play)
 
     def keep_stopped(self, deployment: Deployment) -> None:

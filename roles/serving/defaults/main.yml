@@ -2,6 +2,7 @@
 # meta/argument_specs.yml describes each variable.
 serving_answer_timeout: 300
 serving_start_timeout: 2400
+serving_drain_timeout: 300
 serving_gate_seconds: 10
 serving_only: []
 serving_restart: false

@@ -11,6 +11,10 @@ argument_specs:
         description: Seconds for which an engine that loads or compiles may show no progress.
         type: int
         default: 2400
+      serving_drain_timeout:
+        description: Seconds for which a planned stop waits for running requests. 0 cuts them at once.
+        type: int
+        default: 300
       serving_gate_seconds:
         description: The most that the check of the link may take before a split starts.
         type: int

@@ -46,7 +46,8 @@
     - name: Stop what changes
       ansible.builtin.import_tasks: stop.yml
       vars:
-        __serving_stops: "{{ __serving_own.stops }}"
+        __serving_stopped: "{{ __serving_own.stops | map(attribute='name') }}"
+        __serving_disabled: "{{ __serving_own.stops | rejectattr('enabled') | map(attribute='unit') }}"
 
     - name: Build what needs their memory
       ansible.builtin.include_role:

@@ -17,7 +17,7 @@
       sparkrig.cluster.report:
         findings: "{{ __serving_holds.findings | default([]) }}"
 
-    - name: Stop the heads, and wait for their memory
+    - name: Drain and stop the heads, and wait for their memory
       sparkrig.cluster.deployment_control:
         state: heads_stopped
       register: __serving_heads

@@ -15,7 +15,8 @@
 - name: Stop them
   ansible.builtin.import_tasks: stop.yml
   vars:
-    __serving_stops: "{{ __serving_room.nodes[inventory_hostname].stops }}"
+    __serving_stopped: "{{ __serving_room.nodes[inventory_hostname].stops | map(attribute='name') }}"
+    __serving_disabled: "{{ __serving_room.nodes[inventory_hostname].stops | rejectattr('enabled') | map(attribute='unit') }}"
 
 - name: Read the node again
   ansible.builtin.include_role:

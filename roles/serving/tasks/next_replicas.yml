@@ -6,7 +6,8 @@
     - name: Stop them
       ansible.builtin.import_tasks: stop.yml
       vars:
-        __serving_stops: "{{ __serving_own.stops }}"
+        __serving_stopped: "{{ __serving_own.stops | map(attribute='name') }}"
+        __serving_disabled: "{{ __serving_own.stops | rejectattr('enabled') | map(attribute='unit') }}"
 
     - name: Start them
       ansible.builtin.import_tasks: start_ranks.yml

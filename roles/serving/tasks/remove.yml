@@ -4,14 +4,11 @@
   sparkrig.cluster.report:
     findings: "{{ __serving_leftovers | sparkrig.cluster.removal_notes(inventory_hostname, __sparkrig_facts, ansible_play_batch) }}"
 
-- name: Stop the services
-  ansible.builtin.systemd_service:
-    name: "{{ item.unit }}"
-    state: stopped
-    enabled: false
-  loop: "{{ __serving_leftovers }}"
-  loop_control:
-    label: "{{ item.name }}"
+- name: Drain and stop the deployments that are removed
+  ansible.builtin.import_tasks: stop.yml
+  vars:
+    __serving_stopped: "{{ __serving_leftovers | map(attribute='name') }}"
+    __serving_disabled: "{{ __serving_leftovers | map(attribute='unit') }}"
 
 - name: Remove what the node remembers of them
   sparkrig.cluster.deployment_control:

@@ -17,6 +17,13 @@
   loop: "{{ __serving_own.services }}"
   loop_control:
     label: "{{ item.name }}"
+  register: __serving_units
+
+# A start reloads too.
+- name: Have systemd read the units that changed without a restart
+  ansible.builtin.systemd_service:
+    daemon_reload: true
+  when: __serving_units is changed and __serving_own.starts == []
 
 - name: Remove the environment that Ollama had before version 0.8
   sparkrig.cluster.managed_file:

@@ -1,19 +1,29 @@
 ---
-# Takes __serving_stops.
-- name: Stop the heads that change or are to stay stopped
+# Takes __serving_stopped, names of deployments, and __serving_disabled, units that are not to start at boot.
+- name: Keep the deployments that stay stopped from starting at boot
   ansible.builtin.systemd_service:
-    name: "{{ item.unit }}"
-    state: stopped
-    enabled: "{{ omit if item.enabled else false }}"
-  loop: "{{ __serving_stops | rejectattr('is_worker') }}"
-  loop_control:
-    label: "{{ item.unit }}"
+    name: "{{ item }}"
+    enabled: false
+  loop: "{{ __serving_disabled }}"
 
-- name: Stop their workers
-  ansible.builtin.systemd_service:
-    name: "{{ item.unit }}"
-    state: stopped
-    enabled: "{{ omit if item.enabled else false }}"
-  loop: "{{ __serving_stops | selectattr('is_worker') }}"
-  loop_control:
-    label: "{{ item.unit }}"
+- name: Stop deployments once their requests have ended
+  when: __serving_stopped | length > 0
+  module_defaults:
+    sparkrig.cluster.deployment_control:
+      node: "{{ inventory_hostname }}"
+      names: "{{ __serving_stopped }}"
+      fail_on_fault: false
+  block:
+    - name: Drain and stop the replicas and the heads of splits
+      sparkrig.cluster.deployment_control:
+        state: heads_stopped
+      register: __serving_heads
+
+    - name: Stop the workers of splits
+      sparkrig.cluster.deployment_control:
+        state: workers_stopped
+      register: __serving_workers
+
+    - name: Report requests that were cut, and stops that failed
+      sparkrig.cluster.report:
+        findings: "{{ __serving_heads.findings + __serving_workers.findings }}"

@@ -42,7 +42,6 @@ def test_a_change_restarts_all_ranks_of_that_one_only():
     work = after({"env": {"TOKEN": "hunter2"}}).work()
 
     assert moves(work) == restarted
-    assert [own["stops"][0]["is_worker"] for own in work["nodes"].values()] == [False, True]
     assert moves(after({}, hosts={"b": Host(nccl_extra={"NCCL_ALGO": "Ring"})}).work()) == restarted
     assert moves(after({}, serving_restart=True, serving_only=["split"]).work()) == restarted
 
