@@ -25,6 +25,18 @@ KINDS: dict[str, Kind] = {
         "A recent model may need a later ollama_version.",
     ),
     "model_unsuitable": blocker("A model cannot do what its deployment asks", "Change the deployment or the model."),
+    "input_truncated": warning(
+        "Ollama has shortened requests that were longer than its context, and its clients were not told",
+        "Raise the deployment's context, or serve the model with vLLM or SGLang, which refuse such a request.",
+    ),
+    "truncation_uncounted": warning(
+        "Ollama shortens requests that are longer than its context, and they are not being counted",
+        "Run `sparkrig restart NAME` when it suits you; the count begins then.",
+    ),
+    "ollama_release_unavailable": blocker(
+        "The release of Ollama cannot be installed",
+        "Check ollama_version, ollama_checksum and ollama_release_url, and the node's way to that address.",
+    ),
     "model_on_cpu": Kind(
         "A model is not wholly on the GPU",
         "Lower context or concurrency, or stop what else holds memory. If none of it is on the GPU, "

@@ -2,12 +2,12 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from ..findings import Finding, FindingError, finding
 from ..host import accounts
 from ..host.system import GIB
-from ..serving import engine_unit, last_good, states
+from ..serving import engine_unit, last_good, ollama_truncation, states
 from ..serving.api import ApiError
 from ..serving.ollama import Model
 from ..serving.spec import Spec
@@ -19,6 +19,24 @@ def run(name: str) -> None:
     command = spec["process"]["command"]
     accounts.become(spec["service_user"])
     os.execve(command[0], command, {**os.environ, **spec["process"]["environment"]})
+
+
+def launch_environment(spec: Spec) -> dict[str, str] | None:
+    """Return the environment of a rank's process, or None for the supervisor's own.
+
+    The debug log is turned on here, and not in `run`, because only a supervisor that filters it may have it.
+    """
+    if "ollama" not in spec:
+        return None
+    return {**os.environ, "OLLAMA_DEBUG": "1"}
+
+
+def filtered_output(spec: Spec, lines: Iterable[str]) -> Iterable[str]:
+    """Return a rank's output without Ollama's debug log, unless the deployment's env asks for that log."""
+    if "ollama" not in spec:
+        return lines
+    is_asked_for = "OLLAMA_DEBUG" in spec["process"]["environment"]
+    return ollama_truncation.count_and_filter(spec["name"], lines, keep_debug=is_asked_for)
 
 
 def give_model(spec: Spec, say: Callable[[str], None]) -> list[Finding]:
