@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from concurrent.futures import wait
 
 from ..findings import Finding, FindingError, faults, finding, findings_of, waive
-from ..serving import engine_unit, last_good, probe
+from ..serving import engine_unit, fence, last_good, probe
 from ..serving.api import Api, ApiError
 from ..serving.spec import Spec, peers_of
 from ..serving.states import Recorder
@@ -179,6 +179,8 @@ class Head:
         self._judge(findings_of(prepared))
         secrets = make_secrets(self._spec["process"]["secret"])
         least_free = min(reply["free_bytes"] for reply in prepared)
+        # An engine listens before it is known to answer well.
+        fence.put_up(self._spec["name"], [self._spec["port"]], self._spec["service_user"])
         self._judge(findings_of(ask_all(self._ranks, "start", secrets=secrets, least_free=least_free)))
         self._load()
         proofs = ask_all(self._ranks, "prove") if self._workers else []
@@ -187,6 +189,7 @@ class Head:
         # A worker takes its first look after `settle` as word that all are ready.
         self._judge(findings_of(ask_all(self._workers, "look")))
         ways = {rank.node: proof["transport"] for rank, proof in zip(self._ranks, proofs, strict=False)}
+        fence.lift(self._spec["name"])
         self._recorder.note(state="ready", stage="", transport=ways, findings=self._cautions)
 
     def _look(self, health: Health) -> list[Reply]:

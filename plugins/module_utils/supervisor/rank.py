@@ -11,7 +11,7 @@ from ..command import describe_exit, run, signal_of
 from ..fabric import gate, link_lock
 from ..findings import Finding, FindingError, finding
 from ..host import network
-from ..serving import engine_unit, last_good
+from ..serving import engine_unit, fence, last_good
 from ..serving import spec as specs
 from ..serving.spec import Spec, peers_of
 from ..serving.states import Recorder
@@ -51,6 +51,7 @@ class Reply(TypedDict, total=False):
 def clean_up(name: str) -> None:
     container.remove(name)
     firewall.lift(name)
+    fence.lift(name)
 
 
 class Rank:
@@ -165,6 +166,7 @@ class Rank:
             stderr=subprocess.STDOUT,
             text=True,
             errors="replace",
+            env=ollama.launch_environment(self.spec),
         )
         self._memory_guard = MemoryGuard(self.spec)
         self._memory_guard.begin()
@@ -174,7 +176,7 @@ class Rank:
     def _read_output(self) -> None:
         assert self._process
         assert self._process.stdout
-        for line in self._process.stdout:
+        for line in ollama.filtered_output(self.spec, self._process.stdout):
             print(line, end="", flush=True)
             self.log.take(line)
 

@@ -6,9 +6,9 @@ from ipaddress import ip_address
 from typing import Any
 
 from ...module_utils import records
+from ...module_utils.command import describe_exit
 from ...module_utils.doctor import machine
 from ...module_utils.fabric.bandwidth import Measurement
-from ...module_utils.command import describe_exit
 from ...module_utils.findings import Finding, distinct, finding, waive
 from ...module_utils.serving.status import Status
 from .. import day_to_day, deployments, gate_records
