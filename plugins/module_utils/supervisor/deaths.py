@@ -1,4 +1,4 @@
-"""Tells a worker's supervisor that has died from one that was stopped, or whose node was rebooted."""
+"""Tells a supervisor that has died from one that was stopped, or whose node was rebooted."""
 
 from typing import TypedDict
 
@@ -20,6 +20,12 @@ def in_state(last: states.State) -> Death | None:
     if not states.is_of_this_boot(last) or last.get("state") in ("stopped", "failed"):
         return None
     return Death(invocation=last.get("invocation", ""), cause=f"it was killed or crashed while {last.get('state')}")
+
+
+def is_stray_signal(name: str) -> bool:
+    """After a SIGTERM: a unit that systemd is stopping is no longer active, so something else has sent it."""
+    shown = run("systemctl", "show", "--property=ActiveState", engine_unit.name_of(name), timeout=5).stdout
+    return shown.strip() == "ActiveState=active"
 
 
 def in_systemd(name: str) -> Death | None:

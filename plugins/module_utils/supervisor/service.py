@@ -4,7 +4,7 @@ import sys
 
 from ..serving import spec as specs
 from ..serving import states
-from . import incidents, memory_guard, workers
+from . import deaths, incidents, memory_guard, workers
 from .recovery import Recovery
 from .termination import StopError, Termination
 
@@ -22,4 +22,6 @@ def supervise(name: str) -> None:
             return
         sys.exit(Recovery(spec, recorder, termination).lead())
     except StopError:
-        recorder.note(state="stopped", stage="", findings=[], transport={})
+        # A signal from a program such as earlyoom is a death, which the next supervisor sees in the state.
+        if not deaths.is_stray_signal(name):
+            recorder.note(state="stopped", stage="", findings=[], transport={})

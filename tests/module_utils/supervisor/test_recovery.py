@@ -31,6 +31,9 @@ class Scripted:
             raise head.FailedError(found)
         if self.due and self.due[0] in OUTAGES:
             raise head.OutageError([finding(OUTAGES[self.due.pop(0)], "b", "", "")], "b")
+        if self.due and self.due[0].startswith("death"):
+            death = {"invocation": self.due.pop(0), "cause": "it was killed"}
+            raise head.WorkerDiedError([finding("rank_unreachable", "b", "", "")], "b", death)
 
     def launch(self):
         self.seen.launched.append(self.spec["id"])
@@ -112,6 +115,38 @@ def test_an_end_that_the_link_or_a_peer_explains_spends_nothing(declare, lead, s
     seen = lead(*steps * 3)
 
     assert (seen.code, len(seen.launched), seen.state["state"], seen.reboots) == (None, 4, "ready", 0)
+
+
+def test_a_workers_supervisor_that_keeps_dying_spends_the_budget_and_is_named(declare, lead):
+    declare(settings={"serving_restart_budget": 2})
+
+    seen = lead(*(step for number in range(3) for step in ("rank_unreachable", f"death {number}")))
+
+    assert seen.code == recovery.GAVE_UP
+    assert seen.told == ["supervisor_died", "restarts_exhausted"]
+    assert named(seen.state["incident"]["findings"]) == ["supervisor_died"]
+
+
+def test_a_death_is_counted_once_however_often_the_head_hears_of_it(declare, lead):
+    declare()
+
+    assert lead("rank_unreachable", "death", "death", "absent", "death").state["restarts"] == 1
+
+
+def test_one_earlier_death_does_not_fail_a_start_by_hand_and_a_crash_loop_does(declare, lead):
+    declare()
+    assert lead("death 1").state["state"] == "ready"
+    stop()
+
+    assert lead("death 2", "death 3").told == ["supervisor_died"]
+
+
+def test_a_renamed_cluster_can_still_go_back_to_its_last_good_spec(declare):
+    last_good.keep(good := declare())
+    changed = declare(context=99)
+    renamed = {**changed, "node": "new-a", "ranks": [{**one, "node": f"new-{one['node']}"} for one in changed["ranks"]]}
+
+    assert last_good.fallback_for(renamed) == good
 
 
 def test_a_start_by_hand_fails_at_once_and_one_at_boot_is_repeated_only_if_it_once_worked(declare, lead, reboot):

@@ -1,15 +1,18 @@
 """A head and a worker that lose each other."""
 
+import contextlib
+import io
 import json
 import os
 import signal
 import socket
+import threading
 from types import SimpleNamespace
 
 import pytest
 
 from ansible_collections.sparkrig.cluster.plugins.module_utils.serving import last_good, states
-from ansible_collections.sparkrig.cluster.plugins.module_utils.supervisor import rank, ranks, workers
+from ansible_collections.sparkrig.cluster.plugins.module_utils.supervisor import deaths, rank, ranks, workers
 from ansible_collections.sparkrig.cluster.plugins.module_utils.supervisor.remote_rank import RemoteRank
 from ansible_collections.sparkrig.cluster.plugins.module_utils.supervisor.termination import StopError, Termination
 from ansible_collections.sparkrig.cluster.plugins.module_utils.waiting import wait_until
@@ -52,6 +55,65 @@ def test_a_worker_keeps_its_spec_only_once_all_are_ready_and_leaves_a_silent_hea
         replies = [json.loads(line)["reply"] for line in far.recv(2**16).splitlines()]
     assert (kept, recorder.current["state"]) == ([False, False, False, True], "ready")
     assert [bool(reply) for reply in replies] == [False, True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("last", "has_died"),
+    [({"state": "ready"}, True), ({"state": "stopped"}, False), ({"state": "ready", "boot_id": "earlier"}, False)],
+)
+def test_only_a_supervisor_that_vanished_in_this_boot_has_died(declare, last, has_died):
+    states.Recorder("chat", "").note(stage="", **last)
+
+    assert bool(deaths.in_state(states.read("chat"))) == has_died
+
+
+def test_a_worker_tells_its_head_once_that_its_last_supervisor_died(declare, monkeypatch, tmp_path):
+    spec = declare(1)
+    states.Recorder("chat", spec["id"]).note(state="ready", stage="", invocation="the last run")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(workers, "socket_path", lambda _: workers.Path("rank"))
+    monkeypatch.setattr(workers.shutil, "chown", lambda *_: None)
+    monkeypatch.setattr(rank.link_lock, "release", lambda _: None)
+    recorder = states.Recorder("chat", spec["id"])
+    (worker := threading.Thread(target=workers.serve, args=("chat", recorder), daemon=True)).start()
+    assert wait_until(lambda: recorder.current.get("state") == "waiting", 30)
+
+    def ask():
+        with socket.socket(socket.AF_UNIX) as session, contextlib.suppress(ConnectionError):
+            session.connect("rank")
+            session.sendall(b'{"number": 0, "verb": "yield_turn", "arguments": {}}\n')
+            return json.loads(session.recv(2**16) or "{}").get("reply")
+
+    assert ask()["death"]["invocation"] == "the last run"
+    assert ask() == {}
+    monkeypatch.setattr(workers.specs, "program_version", lambda: 2)
+    ask()
+    worker.join(30)
+    assert deaths.in_state(states.read("chat")) is None
+
+
+@pytest.mark.parametrize(
+    ("shown", "cause"),
+    [
+        ("SubState=auto-restart Result=signal ExecMainCode=2 ExecMainStatus=9", "signal SIGKILL"),
+        ("SubState=auto-restart Result=exit-code ExecMainCode=1 ExecMainStatus=1", "exit code 1"),
+        ("SubState=auto-restart Result=success ExecMainCode=1 ExecMainStatus=0", ""),
+        ("SubState=dead Result=success ExecMainCode=1 ExecMainStatus=0", ""),
+    ],
+)
+def test_the_relay_tells_of_a_supervisor_that_dies_before_it_listens(program, monkeypatch, capsys, shown, cause):
+    program("systemctl", f"printf '%s\\n' InvocationID=run {shown}")
+    monkeypatch.setattr(workers, "socket_path", lambda _: "/nonexistent")
+    monkeypatch.setattr("sys.stdin", io.StringIO('{"number": 0}\n'))
+
+    with pytest.raises(SystemExit, match="is not running there"):
+        workers.relay("chat")
+
+    said = capsys.readouterr().out
+    if cause:
+        assert cause in json.loads(said)["reply"]["death"]["cause"]
+    else:
+        assert said == ""
 
 
 def test_a_request_to_stop_waits_for_the_ranks_and_is_not_lost():

@@ -69,6 +69,23 @@ def test_a_supervisor_that_breaks_records_a_failure_and_is_not_restarted(declare
     assert names(service.states.read("chat")["findings"]) == [("engine_failed", "a")]
 
 
+@pytest.mark.parametrize(("unit_state", "is_death"), [("active", True), ("deactivating", False)])
+def test_a_sigterm_that_is_not_systemds_counts_as_a_death(declare, program, monkeypatch, unit_state, is_death):
+    declare(1)
+    program("systemctl", f"echo ActiveState={unit_state}")
+    monkeypatch.setattr(termination.signal, "signal", lambda *_: None)
+    monkeypatch.setattr(service.memory_guard, "stay_in_memory", lambda: None)
+
+    def serve(name, recorder):
+        recorder.note(state="ready", stage="")
+        raise termination.StopError
+
+    monkeypatch.setattr(service.workers, "serve", serve)
+    service.supervise("chat")
+
+    assert bool(service.deaths.in_state(service.states.read("chat"))) == is_death
+
+
 def test_a_hold_that_would_lapse_at_boot_is_a_fault(model_node, program):
     program(
         "systemctl", '[ "$1" != disable ] || { echo "Read-only file system" >&2; exit 1; }; echo ActiveState=active'
