@@ -5,7 +5,14 @@ import pytest
 from ansible_collections.sparkrig.cluster.plugins.module_utils import files
 from ansible_collections.sparkrig.cluster.plugins.module_utils.serving import spec as specs
 from ansible_collections.sparkrig.cluster.plugins.module_utils.serving import states
+from ansible_collections.sparkrig.cluster.plugins.module_utils.supervisor import activity
 from serving_builders import Served
+
+
+@pytest.fixture(autouse=True)
+def _no_real_engines(monkeypatch):
+    """A rank kills what is left in its unit. On a developer's machine or beside a lab, that could be a real `chat`."""
+    monkeypatch.setattr(activity.units, "of_process", lambda _: "")
 
 
 @pytest.fixture
