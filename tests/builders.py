@@ -92,6 +92,7 @@ def spark(number):
         "sending_gbits": {},
         "records": {},
         "missing_models": [],
+        "running_settings": {},
         "program": "",
         "clock": {"started": 0.0, "finished": 0.0, "lead": [-0.2, 0.2]},
     }

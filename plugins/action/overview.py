@@ -19,9 +19,11 @@ class ActionModule(ActionBase):
         super().run(tmp, task_vars)
         plan, facts, provided, ollama = (plain(self._task.args[key]) for key in ("plan", "facts", "provided", "ollama"))
         declared = plain(self._templar.template(task_vars["sparkrig_deployments"]))
+        found = plain(self._task.args["findings"])
         try:
             planned = overview.make(plan, facts, provided, ollama, declared)
         except BadValueError as error:
-            return conclude(task_vars, [finding("bad_setting", "", error.measured, error.expected, cure=error.cure)])
+            found.append(finding("bad_setting", "", error.measured, error.expected, cure=error.cure))
+            return conclude(task_vars, found)
         text = overview.describe(planned, plan, facts, provided)
-        return conclude(task_vars, [], text, plan=planned, overview=text)
+        return conclude(task_vars, found, text, plan=planned, overview=text)

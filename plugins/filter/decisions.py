@@ -28,7 +28,17 @@ from ..plugin_utils import (
 from ..plugin_utils.gateway import work as gateway
 from ..plugin_utils.models import choice, request, run, secrets, upkeep
 from ..plugin_utils.plain import plain
-from ..plugin_utils.supervision import agenda, all_reduce, artifacts, flag_checks, ollama_specs, room, specs, work
+from ..plugin_utils.supervision import (
+    agenda,
+    all_reduce,
+    artifacts,
+    differences,
+    flag_checks,
+    ollama_specs,
+    room,
+    specs,
+    work,
+)
 
 DECISIONS: dict[str, Callable[..., Any]] = {
     "accounts_without_key": trust.accounts_without_key,
@@ -80,9 +90,11 @@ DECISIONS: dict[str, Callable[..., Any]] = {
     "nccl_files": nccl.files,
     "ollama_needs_preparing": ollama_specs.needs_preparing,
     "ollama_started_on": ollama_specs.started_on,
+    "ollama_survey_is_stale": ollama_specs.is_survey_stale,
     "open_webui_environment": open_webui.environment,
     "open_webui_work": open_webui.decide,
     "preflight_problems": preflight.problems,
+    "restart_reasons": differences.of_services,
     "record_path": records.path_of,
     "record_text": records.text_of,
     "removal_notes": services.removal_notes,

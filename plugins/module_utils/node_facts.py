@@ -9,7 +9,7 @@ from typing import Any, TypedDict
 from . import files, records
 from .fabric import hotplug, netplan, ports, traffic
 from .host import accounts, docker, gpu, network, packages, system, ufw, units
-from .serving import local_models, spec
+from .serving import local_models, running_settings, spec
 
 
 class Clock(TypedDict):
@@ -35,6 +35,8 @@ class NodeFacts(TypedDict):
     sending_gbits: dict[str, float]
     records: dict[str, dict[str, Any]]
     missing_models: list[str]
+    # What each deployment last ran with, by its name.
+    running_settings: dict[str, running_settings.Settings]
     # The SHA-256 of the node program that is installed.
     program: str
     clock: Clock
@@ -63,6 +65,7 @@ def read(service_user: str, model_paths: Sequence[str]) -> NodeFacts:
             sending_gbits=meter.gbits(),
             records=records.read_all(),
             missing_models=local_models.missing(model_paths),
+            running_settings=running_settings.read_all(),
             program=hashlib.sha256(files.read_text(spec.NODE_PROGRAM).encode(errors="surrogateescape")).hexdigest(),
             clock=Clock(started=started, finished=time.time(), lead=[]),
         )

@@ -15,6 +15,11 @@ options:
     description: Ollama's model folder.
     type: path
     required: true
+  installation:
+    description:
+      - The release and the service account.
+      - With it, the result's findings say what would keep the deployments from serving.
+    type: dict
   gpu:
     description: Whether a loaded model must be on the GPU.
     type: bool
@@ -29,16 +34,18 @@ author: The sparkrig maintainers
 """
 
 from pathlib import Path
+from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.reporting import REPORTING_ARGUMENTS, run_and_report
-from ..module_utils.serving import ollama_survey
+from ..module_utils.serving import ollama_check, ollama_survey
 
 ARGUMENTS = {
     **REPORTING_ARGUMENTS,
     "deployments": {"type": "list", "elements": "dict", "required": True},
     "store": {"type": "path", "required": True},
+    "installation": {"type": "dict"},
     "gpu": {"type": "bool", "default": True},
     "timeout": {"type": "int", "default": 900},
 }
@@ -47,8 +54,17 @@ ARGUMENTS = {
 def main() -> None:
     module = AnsibleModule(ARGUMENTS, supports_check_mode=True)
     params = module.params
-    asked = (params["deployments"], Path(params["store"]), params["timeout"])
-    run_and_report(module, lambda node: ollama_survey.take(node, *asked, gpu=params["gpu"], check=module.check_mode))
+    deployments, store = params["deployments"], Path(params["store"])
+
+    def survey(node: str) -> dict[str, Any]:
+        taken = ollama_survey.take(
+            node, deployments, store, params["timeout"], gpu=params["gpu"], check=module.check_mode
+        )
+        if not params["installation"]:
+            return dict(taken)
+        return {**taken, **ollama_check.judge(node, deployments, store, params["installation"])}
+
+    run_and_report(module, survey)
 
 
 if __name__ == "__main__":

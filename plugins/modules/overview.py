@@ -22,5 +22,10 @@ options:
     description: The settings of Ollama's role, and what it found on the nodes.
     type: dict
     required: true
+  findings:
+    description: Findings to report after the plan. A fault among them fails the task.
+    type: list
+    elements: dict
+    required: true
 author: The sparkrig maintainers
 """

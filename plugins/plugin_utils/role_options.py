@@ -9,7 +9,7 @@ import yaml
 
 FOLDER = Path(__file__).parents[2] / "roles"
 # A deployment's settings come from these, and are the same whichever of them a play lists.
-OF_THE_PLAN = ("fabric_gate", "serving", "vllm", "sglang", "tensorrt_llm", "lmstudio", "gateway")
+OF_THE_PLAN = ("fabric_gate", "serving", "vllm", "sglang", "tensorrt_llm", "lmstudio", "ollama", "gateway")
 
 
 def read(roles: Sequence[str] = ()) -> dict[str, Any]:

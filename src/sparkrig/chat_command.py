@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
 Urls = Annotated[list[str] | None, typer.Option("--url", help="An endpoint, not the gateway. Its key is SPARKRIG_KEY.")]
 
+# What the gateway, and Ollama itself, give as the owner of a model that Ollama serves.
+OLLAMA_OWNERS = ("ollama", "library")
+
 
 def access(inventory: Path, urls: list[str] | None) -> tuple[list[str], str | None]:
     """A key of the inventory's goes only to its gateway."""
@@ -43,6 +46,17 @@ def _only_model(client: "Client") -> str:
     return models[0]
 
 
+def _warn_of_truncation(client: "Client", model: str) -> None:
+    """Say so if Ollama serves the model. Its /v1 routes have no field that makes it refuse a long request."""
+    import openai
+
+    # Not every endpoint describes its models.
+    with contextlib.suppress(openai.APIError, ValueError):
+        if getattr(client.official.models.retrieve(model), "owned_by", "") in OLLAMA_OWNERS:
+            note = f"Ollama serves {model}: it drops the start of a chat that outgrows its context, with no error."
+            display.console(stderr=True).print(note, style="dim")
+
+
 def _answer(client: "Client", model: str, messages: list[dict[str, str]], options: dict[str, Any]) -> "Reply":
     for text in (stream := client.stream(model, messages, **options)):
         # A model's text must not steer the terminal.
@@ -61,12 +75,19 @@ def _converse(client: "Client", model: str, messages: list[dict[str, str]], opti
         import readline  # noqa: F401
     notes = display.console(stderr=True)
     notes.print(f"Talking to {model}. Ctrl-C stops an answer, and Ctrl-D ends.", style="dim")
+    _warn_of_truncation(client, model)
+    tokens_before = 0
     with contextlib.suppress(EOFError):
         while True:
             try:
                 if prompt := input("> ").strip():
                     asked = [*messages, {"role": "user", "content": prompt}]
-                    messages = [*asked, {"role": "assistant", "content": _answer(client, model, asked, options).text}]
+                    reply = _answer(client, model, asked, options)
+                    messages = [*asked, {"role": "assistant", "content": reply.text}]
+                    # Each turn sends more than the last, so a count that has not grown shows a loss.
+                    if reply.prompt_tokens and reply.prompt_tokens <= tokens_before:
+                        notes.print("The model no longer sees the start of this chat.", style="yellow")
+                    tokens_before = reply.prompt_tokens or 0
             except KeyboardInterrupt:
                 print()
             except RequestError as error:
@@ -97,8 +118,9 @@ def chat(
         messages.append({"role": "user", "content": prompt})
         if not as_json:
             _answer(client, model, messages, options)
-            return None
+            return _warn_of_truncation(client, model)
         reply = client.chat(model, messages, **options)
+        _warn_of_truncation(client, model)
         figures = {"first_token_seconds": reply.first_token_seconds, "tokens_per_second": reply.tokens_per_second}
         return print(
             json.dumps({k: v for k, v in dataclasses.asdict(reply).items() if k != "arrivals"} | figures, indent=2)

@@ -46,6 +46,17 @@ def listing(source: str) -> Listing:
     return Listing(source=source, revision=revision, files=files, description=description, defects=[])
 
 
+def required_version(source: str) -> str:
+    """Return the oldest release of Ollama that runs the model, or nothing if the registry does not say."""
+    try:
+        with web.get(_url(source, "manifests"), _MANIFEST) as response:
+            config = json.load(response)["config"]["digest"]
+        with web.get(_url(source, "blobs", config), {}) as response:
+            return str(json.load(response)["requires"])
+    except (FindingError, HTTPError, ValueError, LookupError, TypeError):
+        return ""
+
+
 def fetch(source: str, item: Item) -> None:
     """Fills the item's partial file, going on from what it holds."""
     with os.fdopen(store.open_partial(item), "r+b") as stream:

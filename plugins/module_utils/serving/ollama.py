@@ -122,13 +122,17 @@ class Model:
         is_whole = all(ollama_manifests.blob_path(self.store, blob).exists() for one in manifests for blob in one.blobs)
         return is_whole and self._parent_of(self.name) == stored
 
+    def removed_names(self) -> list[str]:
+        """Return the names that Ollama still offers for deployments that are gone."""
+        installed = {f"{name.lower()}:latest" for name in engine_unit.installed_deployments()}
+        names = (model["name"] for model in self._listed("/api/tags"))
+        left_over = (name for name in names if "/" not in name and name.lower() not in installed)
+        return [name for name in left_over if self._parent_of(name).startswith(ollama_sources.NAMESPACE)]
+
     def forget_removed_names(self) -> None:
         """A removed deployment's name would still be offered, and would pin its weights in the store."""
-        installed = {f"{name.lower()}:latest" for name in engine_unit.installed_deployments()}
-        for name in (model["name"] for model in self._listed("/api/tags")):
-            is_left_over = "/" not in name and name.lower() not in installed
-            if is_left_over and self._parent_of(name).startswith(ollama_sources.NAMESPACE):
-                self.api.call("DELETE", "/api/delete", {"model": name})
+        for name in self.removed_names():
+            self.api.call("DELETE", "/api/delete", {"model": name})
 
     def load(self, task: str) -> None:
         """An empty request does it."""

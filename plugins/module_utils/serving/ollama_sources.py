@@ -43,6 +43,13 @@ def _in_store(model: str, revision: str = "") -> Path | None:
     return Path(location["folder"]) if location else None
 
 
+def revision_in_store(model: str, revision: str) -> dict[str, str]:
+    """Return the revision that the model store gives this node, under the model's key, if the store has one."""
+    key = sources.key_of(source_of(model), revision)
+    location = locations().get(key)
+    return {key: location["revision"]} if location else {}
+
+
 def files_of(model: str, revision: str) -> Path | None:
     """Where it lies on this node: at its own path, or else in the model store. None if Ollama is to pull it."""
     if model.startswith("/"):
@@ -50,7 +57,7 @@ def files_of(model: str, revision: str) -> Path | None:
     return _in_store(model, revision) if on_hub(model) else None
 
 
-def _parts_of(path: Path) -> list[Path]:
+def parts_of(path: Path) -> list[Path]:
     if path.is_file():
         return [path]
     if not path.is_dir():
@@ -73,7 +80,7 @@ def stored_name(source: str, path: Path | None) -> str:
     """Local files count as a new source when they change."""
     identity = source
     if path == Path(source):
-        identity += repr([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in _parts_of(path)])
+        identity += repr([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in parts_of(path)])
     elif path:
         # In the model store, a folder is named after its revision.
         identity += path.name
@@ -152,7 +159,7 @@ def import_files(api: Api, source: Path, name: str, store: Path, *, share: bool 
     folder = source if source.is_dir() else source.parent
     digests: dict[Path, str] = {}
     try:
-        for file in _parts_of(source):
+        for file in parts_of(source):
             digests[file] = (_share(file, store) if share else "") or _upload(api, file)
         named = {str(file.relative_to(folder)): digest for file, digest in digests.items()}
         api.follow("/api/create", {"model": name, "files": named})

@@ -1,5 +1,6 @@
 """What the controller must know of a node's Ollama deployments before it can write their specs."""
 
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -29,6 +30,11 @@ class Held(TypedDict):
 class Survey(TypedDict):
     changed: bool
     held: dict[str, Held]
+    # A survey that may only read has left something to do, or has not found a model.
+    has_work: bool
+    # The node's time, and the model store's revisions by key. They show whether the survey still holds.
+    taken_at: float
+    revisions: dict[str, str]
     findings: list[Finding]
 
 
@@ -38,7 +44,7 @@ def _serving_spec(name: str) -> Spec | None:
     return spec if spec and "ollama" in spec else None
 
 
-def _last_good_model(name: str) -> str:
+def last_good_model(name: str) -> str:
     spec = last_good.read(name)
     return spec["ollama"]["stored"] if spec and "ollama" in spec else ""
 
@@ -48,12 +54,15 @@ def _runs_bare(name: str, port: int) -> bool:
     return status.is_bare_ollama(name, record) and engine_unit.is_listening(name, port)
 
 
-def _look(model: Model, stored: str, held: Held, *, gpu: bool, check: bool) -> None:
+def _look(model: Model, stored: str, held: Held, *, gpu: bool, check: bool) -> bool:
+    """Fill in `held`, and return whether names of removed deployments are left."""
     with suppress(ApiError):
         held["is_lost"] = not model.is_offered(stored)
         held["findings"] = model.off_the_gpu() if gpu else []
-        if not check:
-            model.forget_removed_names()
+        if check:
+            return bool(model.removed_names())
+        model.forget_removed_names()
+    return False
 
 
 def _fetch_ahead(model: Model, stored: str) -> bool:
@@ -67,22 +76,25 @@ def _fetch_ahead(model: Model, stored: str) -> bool:
 def take(
     node: str, deployments: Sequence[Mapping[str, Any]], store: Path, timeout: float, *, gpu: bool, check: bool
 ) -> Survey:
-    survey = Survey(changed=False, held={}, findings=[])
+    survey = Survey(changed=False, held={}, has_work=False, taken_at=time.time(), revisions={}, findings=[])
     for one in deployments:
         name, source, revision = one["name"], one["model"], one["revision"]
         held = survey["held"][name] = Held(stored="", is_lost=False, findings=[])
+        survey["revisions"] |= ollama_sources.revision_in_store(source, revision)
         try:
-            held["stored"] = stored = ollama_sources.current_name(source, revision, store, _last_good_model(name))
+            held["stored"] = stored = ollama_sources.current_name(source, revision, store, last_good_model(name))
         except (ollama_sources.SourceError, OSError) as error:
             survey["findings"] += [] if check else [ollama_sources.unavailable(node, name, source, error)]
+            survey["has_work"] = True
             continue
         running = _serving_spec(name)
         api = Api(running["port"] if running else one["port"], REPLY_SECONDS)
         model = Model(node=node, name=name, api=api, source=source, revision=revision, store=store)
         if running:
-            _look(model, running["ollama"]["stored"], held, gpu=gpu, check=check)
+            survey["has_work"] |= _look(model, running["ollama"]["stored"], held, gpu=gpu, check=check)
+            survey["has_work"] |= running["ollama"]["stored"] != stored
             if not check and running["ollama"]["stored"] != stored and running["ollama"]["store"] == str(store):
                 survey["changed"] |= _fetch_ahead(replace(model, api=replace(api, timeout=timeout)), stored)
         elif _runs_bare(name, one["port"]):
-            _look(model, stored, held, gpu=gpu, check=check)
+            survey["has_work"] |= _look(model, stored, held, gpu=gpu, check=check)
     return survey

@@ -104,7 +104,8 @@ def judge(
     buffers = placement.reserved_bytes(plan, facts)
     budgets = {node: total * request["share"] - buffers.get(node, 0) for node, total in memory.items()}
     tenants = _lay_out(tenants, budgets)
-    found += [caution for tenant in tenants for caution in sizing.cautions(tenant, plan["gpu"])]
+    ollama_version = plan["role_settings"]["ollama_version"].removeprefix("v")
+    found += [caution for tenant in tenants for caution in sizing.cautions(tenant, plan["gpu"], ollama_version)]
     for node, total in memory.items():
         exceeded = _judge_node(node, _on(node, tenants), total, request["share"])
         found += exceeded or _judge_buffers(node, _total(_on(node, tenants)), budgets[node], buffers.get(node, 0))

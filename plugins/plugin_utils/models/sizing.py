@@ -7,6 +7,7 @@ from functools import cached_property
 from ...module_utils.findings import Finding, finding
 from ...module_utils.host.system import GIB
 from ...module_utils.models.listing import Description
+from ...module_utils.serving import ollama_limits
 from ..engines import ENGINES, FROM_STORE, flags
 from ..engines.base import Deployment, Sizing
 from ..values import BadValueError
@@ -36,12 +37,13 @@ class Tenant:
     shape: Shape
     task: str
     layout: str
+    description: Description
 
     @classmethod
     def of(cls, deployment: Deployment, description: Description, paths: Collection[str]) -> "Tenant":
         shape = fit.shape_of(description)
         task = deployment["task"] or _task_of(description, shape, paths)
-        return cls(deployment, shape, task, deployment["layout"] or "replicas")
+        return cls(deployment, shape, task, deployment["layout"] or "replicas", description)
 
     @property
     def name(self) -> str:
@@ -102,7 +104,7 @@ def _objection(tenant: Tenant) -> BadValueError | None:
     if misfit := ENGINES[deployment["engine"]].misfit(deployment, tenant.sizing(), shape.is_gguf):
         return misfit
     is_stretched = any(flags.name_of(word).startswith(_STRETCHING_FLAGS) for word in deployment["args"])
-    # Ollama finds the limit of safetensors itself, once it has converted them.
+    # Ollama reads the limit of safetensors by rules of its own, which `cautions` applies.
     is_judged_here = shape.is_gguf or (deployment["engine"] in FROM_STORE and not is_stretched)
     if is_judged_here and need.context > shape.max_context > 0:
         cure = f"Set context to {shape.max_context} or less, or leave it out."
@@ -123,10 +125,12 @@ def _objection(tenant: Tenant) -> BadValueError | None:
     return None
 
 
-def cautions(tenant: Tenant, is_spark: bool) -> list[Finding]:
+def cautions(tenant: Tenant, is_spark: bool, ollama_version: str) -> list[Finding]:
     name, shape, found = tenant.name, tenant.shape, []
     if error := _objection(tenant):
         return [finding("model_unsuitable", "", f"{name}: {error.measured}", error.expected, cure=error.cure)]
+    if tenant.deployment["engine"] == "ollama":
+        found += ollama_limits.objections("", tenant.deployment, tenant.description, ollama_version)
     if shape.unknown and not tenant.deployment["memory_gib"]:
         counted = "only weights count"
         if tenant.need.kv_bytes:

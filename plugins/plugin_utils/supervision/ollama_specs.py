@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, TypedDict
 
+from ...module_utils.node_facts import NodeFacts
 from ...module_utils.serving import engine_unit, states
-from ...module_utils.serving.ollama_survey import Held
+from ...module_utils.serving.ollama_survey import Held, Survey
 from ...module_utils.serving.spec import InOllama, Spec
 from .. import base_os, deployments
 from ..engines import OLLAMA
@@ -29,6 +30,20 @@ class Given(TypedDict):
 def started_on(plan: Plan, node: str) -> list[Deployment]:
     own = (one for one in plan["deployments"] if one["engine"] == "ollama" and one["name"] in plan["selected"])
     return [one for one in own if one["state"] == "started" and node in one["nodes"]]
+
+
+def is_survey_stale(survey: Survey | None, facts: NodeFacts, models_decision: Mapping[str, Any] | None) -> bool:
+    """Return whether a node must be surveyed again. In a run that changes nothing, the first survey is the only one."""
+    if not survey or survey["has_work"]:
+        return True
+    # A role that changes a node reads its facts again.
+    if facts["clock"]["started"] > survey["taken_at"]:
+        return True
+    if not models_decision:
+        return False
+    chosen = models_decision["choice"]["listings"]
+    has_moved = any(key in chosen and chosen[key]["revision"] != seen for key, seen in survey["revisions"].items())
+    return has_moved or bool(models_decision["outstanding"])
 
 
 def of_replica(plan: Plan, deployment: Deployment, node: str, given: Given, declared: Mapping[Any, Any]) -> list[Spec]:

@@ -6,6 +6,7 @@ from typing import Any, TypedDict
 
 from ...module_utils.host.system import GIB
 from ...module_utils.serving import engine_unit
+from ...module_utils.serving.spec import Spec
 from .. import services
 from ..engines import FROM_STORE
 from ..engines.base import Deployment, Sizing, total_bytes
@@ -13,14 +14,20 @@ from ..gateway import placement
 from ..models import memory
 from ..models.provisions import Provided
 from ..plan import Plan
-from . import ollama_specs, specs, standing
+from . import differences, ollama_specs, specs, standing
 from .specs import Facts
+
+OLLAMA_TRUNCATES = (
+    "  Ollama shortens input beyond its context and does not tell the client; `sparkrig status` counts it"
+)
 
 
 class PlannedRank(TypedDict):
     node: str
-    # start, restart, keep, stop, or empty for one that stays stopped.
+    # start, restart, keep, stop, unknown if its model could not be looked up, or empty for one that stays stopped.
     action: str
+    # For a restart, the settings that differ from what runs. No variable's value is among them.
+    reasons: list[str]
     # These settings have failed, and the last that worked are kept.
     is_rolled_back: bool
     # In order. The last may be another program's, which runs the engine's.
@@ -48,8 +55,22 @@ def _action(deployment: Deployment, node: str, facts: Facts, spec_id: str) -> st
     return "start" if not (unit and unit["active"]) else "keep" if unit["spec"] == spec_id else "restart"
 
 
+def _reasons(action: str, spec: Spec, facts: Facts, declared: Any) -> list[str]:
+    if action != "restart":
+        return []
+    return differences.of_rank(spec, facts[spec["node"]], declared)
+
+
+def _without_commands(node: str, action: str) -> PlannedRank:
+    return PlannedRank(node=node, action=action, reasons=[], is_rolled_back=False, commands=[], environment={})
+
+
 def _from_store(plan: Plan, facts: Facts, one: Deployment, provided: Provided, declared: Any) -> list[PlannedRank]:
-    provision, planned = provided["deployments"][one["name"]], []
+    if one["name"] not in provided["deployments"]:
+        return [_without_commands(node, "unknown") for node in one["nodes"]]
+    provision, planned = provided["deployments"][one["name"]].copy(), []
+    # An image whose registry did not answer has only its own name.
+    provision["image"] = provision["image"] or one["image"]
     for group in specs.groups_of(one, provision["sizing"]["layout"]):
         ranks = specs.ranks_of(plan, facts, one, provision, group)
         wanted = specs.of_group(plan, ranks, group, declared)
@@ -65,6 +86,7 @@ def _from_store(plan: Plan, facts: Facts, one: Deployment, provided: Provided, d
                 PlannedRank(
                     node=spec["node"],
                     action=action,
+                    reasons=_reasons(action, spec, facts, declared),
                     is_rolled_back=standing.is_rejected(wanted, facts),
                     commands=[*commands, last],
                     environment=process["environment"],
@@ -88,6 +110,7 @@ def _of_ollama(
             PlannedRank(
                 node=node,
                 action=action,
+                reasons=_reasons(action, spec, facts, declared),
                 is_rolled_back=standing.is_rejected(group, facts),
                 commands=commands,
                 environment=process["environment"],
@@ -100,12 +123,7 @@ def make(plan: Plan, facts: Facts, provided: Provided, ollama: ollama_specs.Give
     planned = []
     for one in (one for one in plan["deployments"] if one["name"] in plan["selected"]):
         if one["state"] != "started":
-            ranks = [
-                PlannedRank(
-                    node=n, action=_action(one, n, facts, ""), is_rolled_back=False, commands=[], environment={}
-                )
-                for n in one["nodes"]
-            ]
+            ranks = [_without_commands(node, _action(one, node, facts, "")) for node in one["nodes"]]
         elif one["engine"] in FROM_STORE:
             ranks = _from_store(plan, facts, one, provided, declared)
         else:
@@ -145,9 +163,12 @@ def describe(planned: Sequence[Planned], plan: Plan, facts: Facts, provided: Pro
         details = {"port": one["port"], "preset": one["preset"], "image": one["image"]}
         lines.append("  " + ", ".join(f"{key} {value}" for key, value in details.items() if value))
         lines += _describe_sizing(one["sizing"]) if one["sizing"] else []
+        if one["engine"] == "ollama" and one["state"] == "started":
+            lines.append(OLLAMA_TRUNCATES)
         for rank in one["ranks"]:
             caveat = ", but with its last working settings: these were rolled back" * rank["is_rolled_back"]
             lines.append(f"  {rank['node']}: {rank['action'] or 'stays stopped'}{caveat}")
+            lines += [f"    because {reason}" for reason in rank["reasons"]]
             lines += [f"    {command}" for command in rank["commands"]]
         lines.append("")
     buffers = placement.reserved_bytes(plan, facts)

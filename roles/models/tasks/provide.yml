@@ -51,7 +51,7 @@
 
 - name: Stop on a model that cannot be had or does not fit
   sparkrig.cluster.report:
-    findings: "{{ __models_decision.findings }}"
+    findings: "{{ __models_decision.findings | rejectattr('name', 'in', __models_deferred_findings | default([])) | list }}"
     waived: "{{ __sparkrig_plan.waived + ['memory_exceeded'] * __models_force | default(false) }}"
   run_once: true
 

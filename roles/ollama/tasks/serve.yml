@@ -4,19 +4,13 @@
     name: sparkrig.cluster.serving
     tasks_from: check_plan
 
-- name: Find each deployment's model
-  sparkrig.cluster.ollama_model:
-    node: "{{ inventory_hostname }}"
-    deployments: "{{ __sparkrig_plan | sparkrig.cluster.ollama_started_on(inventory_hostname) }}"
-    store: "{{ ollama_store }}"
-    gpu: "{{ __sparkrig_plan.gpu }}"
-    timeout: "{{ ollama_timeout }}"
-    fail_on_fault: false
-  register: __ollama_survey
+- name: Check the deployments, if no earlier role has
+  ansible.builtin.include_tasks: check.yml
+  when: __ollama_survey is undefined
 
-- name: Stop on a model that is not there
-  sparkrig.cluster.report:
-    findings: "{{ __ollama_survey.findings }}"
+- name: Survey the node again, if there is work for Ollama or the node has changed
+  ansible.builtin.include_tasks: fetch_ahead.yml
+  when: __ollama_survey_is_stale
 
 - name: Install it, and start what has changed
   vars:

@@ -107,3 +107,31 @@ def test_a_node_is_prepared_again_when_its_release_is_gone(monkeypatch, releases
     served.facts["a"]["system"]["releases"] = releases
 
     assert ollama_specs.needs_preparing(served.plan, served.facts, "a", served.ollama, served.declared) == is_needed
+
+
+@pytest.mark.parametrize(("context", "found"), [("8k", []), ("16k", [("model_unsuitable", "")])])
+def test_safetensors_that_are_still_to_be_fetched_are_held_to_their_context(context, found):
+    served = Served({"chat": CHAT | {"model": "lab/smol", "context": context}})
+
+    assert names(served.findings) == found
+
+
+def decision(revision="1", outstanding=()):
+    return {"choice": {"listings": {"lab/smol": {"revision": revision}}}, "outstanding": list(outstanding)}
+
+
+@pytest.mark.parametrize(
+    ("has_work", "read_at", "models", "is_stale"),
+    [
+        (False, 5, None, False),
+        (False, 5, decision(), False),
+        (True, 5, None, True),
+        (False, 15, None, True),
+        (False, 5, decision(revision="2"), True),
+        (False, 5, decision(outstanding=["download"]), True),
+    ],
+)
+def test_a_node_is_surveyed_again_only_in_a_run_that_changes_something(has_work, read_at, models, is_stale):
+    survey = {"has_work": has_work, "taken_at": 10, "revisions": {"lab/smol": "1"}}
+
+    assert ollama_specs.is_survey_stale(survey, {"clock": {"started": read_at}}, models) == is_stale

@@ -31,7 +31,9 @@ def test_a_tag_runs_its_role_and_no_other(cluster, role):
 
     assert result.ok, result
     ran = {step.role for step in steps if not step.task.startswith("Validating")} - {"", "sparkrig"}
-    assert ran == ({"ollama", "serving"} if role == "ollama" else {role})
+    # Ollama's read-only check runs within these two, ahead of their changes.
+    borrowed = {"ollama": {"serving"}, "preflight": {"ollama"}, "serving": {"ollama"}}
+    assert ran == {role} | borrowed.get(role, set())
 
 
 def test_drift_is_foretold_then_repaired_and_limit_spares_the_peer(cluster, nodes):

@@ -120,6 +120,31 @@ def test_a_mistyped_path_stops_the_run_before_the_working_deployment_goes(cluste
     assert pid(nodes["spark-b"], "chat") != "0"
 
 
+@pytest.mark.parametrize("command", ["plan", "check", "up"])
+def test_a_context_beyond_the_models_stops_the_run_before_the_working_deployment_goes(cluster, nodes, chat, command):
+    running = {name: pid(host, "chat") for name, host in nodes.items()}
+    renamed = cluster(sparkrig_deployments={"renamed": {**chat, "context": "16k"}})
+
+    result = renamed.plan() if command == "plan" else renamed.up(check=command == "check")
+
+    assert {name for name, _ in faults_of(result)} == {"model_unsuitable"}
+    assert not any(result.changed.values())
+    assert {name: pid(host, "chat") for name, host in nodes.items()} == running
+
+
+def test_a_chat_that_loses_its_start_is_counted_and_its_text_is_not_kept(cluster, nodes):
+    host = nodes["spark-a"]
+    messages = [{"role": "user", "content": "zebrafinch " + "word " * 9000}, {"role": "assistant", "content": "Yes."}]
+    body = {"model": "chat", "max_tokens": 1, "messages": [*messages, {"role": "user", "content": "Hello"}]}
+    host.check_output("curl -sf 127.0.0.1:11434/v1/chat/completions -d %s", json.dumps(body))
+
+    result = cluster().status()
+
+    assert result.ok, result
+    assert [found["node"] for found in result.findings if found["name"] == "input_truncated"] == ["spark-a"]
+    assert host.run("journalctl -u sparkrig-deployment-chat | grep -q 'zebrafinch\\|level=DEBUG'").failed
+
+
 def test_models_that_cannot_be_served_are_all_named(cluster, chat):
     on_b = {**chat, "nodes": ["spark-b"], "concurrency": 1}
     broken = {"junk": {**on_b, "model": "/etc/os-release"}, "long": {**on_b, "context": 100000}}
