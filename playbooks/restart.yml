@@ -9,6 +9,7 @@
   any_errors_fatal: true
   vars:
     __sparkrig_exclusive: true
+    __sparkrig_foreseen: serve
     serving_restart: true
   tasks:
     - name: Serve them anew

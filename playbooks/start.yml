@@ -9,6 +9,7 @@
   any_errors_fatal: true
   vars:
     __sparkrig_exclusive: true
+    __sparkrig_foreseen: serve
     __serving_ends_holds: true
   tasks:
     - name: Serve them

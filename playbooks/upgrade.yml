@@ -9,6 +9,7 @@
   any_errors_fatal: true
   vars:
     __sparkrig_exclusive: true
+    __sparkrig_foreseen: upgrade
   roles:
     - sparkrig.cluster.upgrade
   tasks:

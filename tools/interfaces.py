@@ -17,7 +17,7 @@ from .markdown import GENERATED, table
 PLUGINS = "ansible_collections.sparkrig.cluster.plugins"
 PUBLIC_MODULES = ("roce_gid", "ib_write_bw", "iperf3")
 # Said once, and not under each command.
-COMMON = ("inventory", "ask_become", "ask_vault", "variables", "as_json")
+COMMON = ("inventory", "ask_become", "ask_vault", "vault_file", "variables", "as_json")
 
 
 def _line(text: str | list[str] | None) -> str:

@@ -8,7 +8,7 @@ from ansible.plugins.action import ActionBase
 from ..filter import decisions  # noqa: F401
 from ..module_utils import records
 from ..module_utils.findings import FindingError
-from ..plugin_utils import deployments, lock_file, role_options, role_settings, settings, values
+from ..plugin_utils import deployments, half_rails, lock_file, role_options, role_settings, services, settings, values
 from ..plugin_utils.plain import plain
 from ..plugin_utils.plan import Host, make_plan
 from ..plugin_utils.playbook import conclude
@@ -62,4 +62,8 @@ class ActionModule(ActionBase):
             return conclude(task_vars, found + deployments.parse(raw["deployments"], nodes)[1])
         chosen = role_settings.read(role_options.OF_THE_PLAN, task_vars, self._templar.template)
         chosen["ends_holds"] = bool(task_vars.get("__serving_ends_holds"))
-        return {"changed": False, "plan": make_plan(parsed, raw["deployments"], hosts, facts, lock, chosen)}
+        plan = make_plan(parsed, raw["deployments"], hosts, facts, lock, chosen)
+        # In the plan, so that the roles stop for them in anyone's playbook.
+        plan["findings"]["serving"] += services.undeclared(raw["deployments"], facts)
+        plan["findings"]["rail_changes"] += half_rails.find(plan, facts, plain(task_vars["ansible_play_batch"]))
+        return {"changed": False, "plan": plan}

@@ -1,7 +1,7 @@
 """The systemd services of one node: their files, and those that should be gone."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from ..module_utils import records
 from ..module_utils.findings import Finding, finding
@@ -70,6 +70,14 @@ def installed(facts: NodeFacts) -> list[str]:
 
 def running(facts: NodeFacts) -> list[str]:
     return [name for name in installed(facts) if facts["units"][engine_unit.name_of(name)]["active"]]
+
+
+def undeclared(declared: Any, facts: Mapping[str, NodeFacts]) -> list[Finding]:
+    """Return a fault if the nodes have deployments and sparkrig_deployments is unset or null."""
+    names = sorted({name for own in facts.values() for name in installed(own)})
+    if declared is not None or not names:
+        return []
+    return [finding("deployments_undeclared", "", f"the nodes have {', '.join(names)}", "sparkrig_deployments")]
 
 
 def halved_by_leaving(

@@ -17,6 +17,7 @@ from . import (
     explain_command,
     first_inventory,
     fit_command,
+    help_text,
     import_command,
     key_command,
     models_command,
@@ -32,6 +33,7 @@ from .commands import (
     Inventory,
     Limit,
     Variables,
+    VaultFile,
     clear_errors,
     cluster_of,
     run,
@@ -40,7 +42,9 @@ from .errors import InputError
 from .logins import Logins
 
 # Locals in a traceback would show passwords.
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_show_locals=False)
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_show_locals=False, rich_markup_mode=None
+)
 
 
 def _print_version(wanted: bool) -> None:
@@ -92,6 +96,7 @@ def up(
     inventory: Inventory = DEFAULT_INVENTORY,
     ask_become: AskBecome = False,
     ask_vault: AskVault = False,
+    vault_file: VaultFile = None,
     tags: Annotated[list[str] | None, typer.Option("--tags", "-t", help="Run only these roles.")] = None,
     limit: Limit = None,
     check: Check = False,
@@ -102,7 +107,7 @@ def up(
 ) -> None:
     """Set the nodes up, verify their link and serve the deployments: site.yml."""
     with clear_errors(as_json):
-        cluster = cluster_of(inventory, ask_become, ask_vault, variables)
+        cluster = cluster_of(inventory, ask_become, ask_vault, variables, vault_file)
         selection = {"tags": tags or (), "limit": limit or ()}
         run(
             lambda show: cluster.up(**selection, check=check, diff=diff, retry=retry, on_progress=show),
@@ -117,12 +122,13 @@ def verify(
     inventory: Inventory = DEFAULT_INVENTORY,
     ask_become: AskBecome = False,
     ask_vault: AskVault = False,
+    vault_file: VaultFile = None,
     variables: Variables = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure every rail in both directions, now."""
     with clear_errors(as_json):
-        cluster = cluster_of(inventory, ask_become, ask_vault, variables)
+        cluster = cluster_of(inventory, ask_become, ask_vault, variables, vault_file)
         run(lambda show: cluster.verify(nccl=nccl, on_progress=show), as_json)
 
 
@@ -136,3 +142,4 @@ app.command()(explain_command.explain)
 app.command("import")(import_command.import_recipe)
 app.add_typer(models_command.app, name="models")
 app.add_typer(key_command.app, name="key")
+help_text.use_in(app)

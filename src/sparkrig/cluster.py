@@ -17,6 +17,7 @@ from .results import Collector, Progress, Result
 
 # Not resolved: in a checkout, the collection's folders are links to the root.
 COLLECTION = Path(playbook.__file__).parents[2]
+CALLBACKS = Path(__file__).with_name("callbacks")
 PRECEDENCE = (
     "all_plugins_play,groups_plugins_play,all_inventory,groups_inventory,all_plugins_inventory,groups_plugins_inventory"
 )
@@ -29,9 +30,11 @@ Names = str | Sequence[str]
 def _environment() -> dict[str, str]:
     defaults = {"ANSIBLE_PIPELINING": "True", "ANSIBLE_PYTHON_INTERPRETER": "/usr/bin/python3", "ANSIBLE_FORKS": "16"}
     other_collections = os.environ.get("ANSIBLE_COLLECTIONS_PATH", "~/.ansible/collections")
+    other_callbacks = os.environ.get("ANSIBLE_CALLBACK_PLUGINS")
     return {name: os.environ.get(name, value) for name, value in defaults.items()} | {
         "PATH": os.pathsep.join((str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath))),
         "ANSIBLE_COLLECTIONS_PATH": os.pathsep.join((str(COLLECTION.parents[2]), other_collections)),
+        "ANSIBLE_CALLBACK_PLUGINS": os.pathsep.join(filter(None, (str(CALLBACKS), other_callbacks))),
         "ANSIBLE_PRECEDENCE": PRECEDENCE,
         "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED": "True",
         # ansible-core 2.19 sets this off in recent releases of cryptography, at every start.
@@ -45,15 +48,11 @@ def _listed(names: str | Sequence[str]) -> list[str]:
     return [name.strip() for item in ([names] if isinstance(names, str) else names) for name in item.split(",") if name]
 
 
-def _limiting(nodes: str | Sequence[str]) -> list[str]:
-    return [f"--limit={','.join(_listed(nodes))}"] if nodes else []
-
-
-def _limiting_surely(nodes: Names) -> list[str]:
-    # An empty name, as from a variable that is not set, must not mean all.
-    if not all(name.strip(", ") for name in _names(nodes)):
+def _limiting(nodes: Names) -> list[str]:
+    # An empty name, as from a variable that is not set, must not mean all. Nor must a list that came out empty.
+    if nodes == [] or not all(name.replace(",", " ").strip() for name in _names(nodes)):
         raise InputError("A name in --limit is empty. To mean all nodes, leave --limit out.")
-    return _limiting(nodes)
+    return [f"--limit={','.join(_listed(nodes))}"] if nodes else []
 
 
 def _untemplated(value: Any) -> Any:
@@ -91,6 +90,7 @@ class Cluster:
         *,
         become_password: str | None = None,
         vault_password: str | None = None,
+        vault_password_file: str | os.PathLike[str] | None = None,
         variables: Mapping[str, Any] | None = None,
         variable_files: Sequence[str | os.PathLike[str]] = (),
     ) -> None:
@@ -108,6 +108,12 @@ class Cluster:
         self._variable_files = [Path(path).expanduser().absolute() for path in variable_files]
         if missing := [str(path) for path in self._variable_files if not path.is_file()]:
             raise InputError(f"There is no file of variables at {', '.join(missing)}.")
+        self._vault_options = []
+        if vault_password_file is not None:
+            vault_path = Path(vault_password_file).expanduser().absolute()
+            if not vault_path.is_file():
+                raise InputError(f"There is no file with the Vault password at {vault_path}.")
+            self._vault_options = [f"--vault-password-file={vault_path}"]
         self._variables = dict(variables or {})
         self._become_password, self._vault_password = become_password, vault_password
 
@@ -135,14 +141,14 @@ class Cluster:
 
     def upgrade(self, *, limit: Names = (), check: bool = False, on_progress: OnProgress = None) -> Result:
         """Update the OS and the firmware, reboot, verify and serve again. The result's `overview` has the updates."""
-        return self._run("upgrade", ["--check"] * check + _limiting_surely(limit), on_progress)
+        return self._run("upgrade", ["--check"] * check + _limiting(limit), on_progress)
 
     def down(
         self, *, weights: bool = False, limit: Names = (), check: bool = False, on_progress: OnProgress = None
     ) -> Result:
         """Take sparkrig off the nodes. The result's `overview` says what was done, and what stays."""
         given = {"teardown_weights": True} if weights else {}
-        return self._run("teardown", ["--check"] * check + _limiting_surely(limit), on_progress, given)
+        return self._run("teardown", ["--check"] * check + _limiting(limit), on_progress, given)
 
     def doctor(
         self, *, bundle: str | os.PathLike[str] | None = None, measure: bool = True, on_progress: OnProgress = None
@@ -189,9 +195,13 @@ class Cluster:
         """List the gateway's keys, in the result's `gateway`. It changes nothing."""
         return self._keys({}, on_progress, ["--check"])
 
-    def add_key(self, name: str, *, on_progress: OnProgress = None) -> Result:
-        """Make a key. The result's `gateway` names the file that holds it."""
-        return self._keys({"gateway_add_key": _key_name(name)}, on_progress)
+    def add_key(self, name: Names, *, on_progress: OnProgress = None) -> Result:
+        """Make a key with this name, or one for each of several. The result's `gateway` names their files."""
+        if isinstance(name, str):
+            return self._keys({"gateway_add_key": _key_name(name)}, on_progress)
+        if not name:
+            raise InputError("No key is named. Name each after who will use it.")
+        return self._keys({"gateway_add_key": [_key_name(one) for one in name]}, on_progress)
 
     def revoke_key(self, name: str, *, on_progress: OnProgress = None) -> Result:
         """Refuse new requests with this key, for good."""
@@ -231,7 +241,7 @@ class Cluster:
         self, models: str | Sequence[str], *, limit: str | Sequence[str] = (), on_progress: OnProgress = None
     ) -> Result:
         """Remove models that nothing uses from sparkrig's own folders. NAME@COMMIT removes one revision."""
-        return self._run("models_remove", _limiting_surely(limit), on_progress, {"models_remove": _names(models)})
+        return self._run("models_remove", _limiting(limit), on_progress, {"models_remove": _names(models)})
 
     def _run(
         self, name: str, options: Sequence[str], on_progress: OnProgress, given: dict[str, Any] | None = None
@@ -251,14 +261,14 @@ class Cluster:
             variables.write_text(
                 json.dumps({**self._variables, **_untemplated(given or {}), playbook.STRUCTURED: True}, default=str)
             )
-            sources = [f"--extra-vars=@{path}" for path in (*self._variable_files, variables)]
+            sources = [f"--extra-vars=@{path}" for path in (*self._variable_files, variables)] + self._vault_options
             runner = ansible_runner.run(
                 private_data_dir=private,
                 project_dir=str(Path.cwd()),
                 playbook=f"sparkrig.cluster.{name}",
                 cmdline=shlex.join([f"--inventory={self.inventory}", *sources, *options, *(a[0] for a in asked)]),
                 passwords={prompt: password for _, prompt, password in asked},
-                envvars=_environment() | self._readers,
+                envvars=_environment() | self._readers | {"SPARKRIG_RUN_FOLDER": private},
                 settings={"pexpect_timeout": 0.5},
                 suppress_env_files=True,
                 fact_cache_type="memory",
@@ -266,4 +276,8 @@ class Cluster:
                 cancel_callback=interrupt.is_overdue,
                 quiet=True,
             )
-        return collector.finish(runner.rc)
+        result = collector.finish(runner.rc)
+        # Ansible skips a play whose hosts are all left out, and reports success.
+        if result.ok and not result.changed and any(option.startswith("--limit=") for option in options):
+            raise InputError("--limit names no node of the cluster. To mean all nodes, leave --limit out.")
+        return result

@@ -18,11 +18,17 @@ from .errors import InputError, SparkrigError
 from .results import Progress, Result
 
 DEFAULT_INVENTORY = Path("inventory")
-Inventory = Annotated[Path, typer.Option("--inventory", "-i", help="The inventory's folder or file.")]
+Inventory = Annotated[Path, typer.Option("--inventory", "-i", metavar="PATH", help="The inventory's folder or file.")]
 AskBecome = Annotated[bool, typer.Option("--ask-become-pass", "-K", help="Ask for the sudo password of the nodes.")]
 AskVault = Annotated[bool, typer.Option("--ask-vault-pass", "-J", help="Ask for the Vault password.")]
-Variables = Annotated[list[str] | None, typer.Option("--extra-vars", "-e", help="NAME=VALUE, a JSON object, or @FILE.")]
-Limit = Annotated[list[str] | None, typer.Option("--limit", "-l", help="Change only these nodes.")]
+VaultFile = Annotated[
+    Path | None, typer.Option("--vault-password-file", metavar="FILE", help="Read the Vault password from this file.")
+]
+Variables = Annotated[
+    list[str] | None,
+    typer.Option("--extra-vars", "-e", metavar="VARIABLES", help="NAME=VALUE, a JSON object, or @FILE."),
+]
+Limit = Annotated[list[str] | None, typer.Option("--limit", "-l", metavar="NODES", help="Change only these nodes.")]
 Check = Annotated[bool, typer.Option("--check", help="Change nothing; say what would change.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
@@ -62,9 +68,12 @@ def parse_variables(given: list[str]) -> dict[str, Any]:
     return variables
 
 
-def cluster_of(inventory: Path, ask_become: bool, ask_vault: bool, given: list[str] | None) -> Cluster:
+def cluster_of(
+    inventory: Path, ask_become: bool, ask_vault: bool, given: list[str] | None, vault_file: Path | None = None
+) -> Cluster:
     return Cluster(
         inventory,
+        vault_password_file=vault_file,
         variables=parse_variables([text for text in given or [] if not text.startswith("@")]),
         variable_files=[text[1:] for text in given or [] if text.startswith("@")],
         become_password=getpass.getpass("sudo password on the nodes: ") if ask_become and inventory.exists() else None,

@@ -52,9 +52,19 @@ def _print_models(result: Result) -> None:
     out.print(table if result.models else "No node has a model.")
 
 
+def _merged(some: Sequence[Finding]) -> list[Finding]:
+    """Join the findings that differ only in their node into one that names all those nodes."""
+    alike: dict[str, list[Finding]] = {}
+    for found in some:
+        alike.setdefault(describe({**found, "node": ""}), []).append(found)
+    return [
+        {**group[0], "node": ", ".join(sorted({found["node"] for found in group} - {""}))} for group in alike.values()
+    ]
+
+
 def findings(some: Sequence[Finding]) -> None:
     out = console()
-    for found in sorted(some, key=lambda found: found["severity"] == "fault"):
+    for found in sorted(_merged(some), key=lambda found: found["severity"] == "fault"):
         out.print(f"\n{headline(found)}", style=STYLE_BY_SEVERITY[found["severity"]])
         out.print(describe(found).removeprefix(headline(found) + "\n"))
 

@@ -13,6 +13,7 @@ from .commands import (
     AskVault,
     Inventory,
     Variables,
+    VaultFile,
     clear_errors,
     cluster_of,
     run,
@@ -29,6 +30,7 @@ def doctor(
     inventory: Inventory = DEFAULT_INVENTORY,
     ask_become: AskBecome = False,
     ask_vault: AskVault = False,
+    vault_file: VaultFile = None,
     variables: Variables = None,
     as_json: AsJson = False,
 ) -> None:
@@ -37,7 +39,7 @@ def doctor(
         if file and not bundle:
             raise InputError(f"To write a report to {file}, add --bundle. To read a log, use `sparkrig explain`.")
         report = (file or REPORT) if bundle else None
-        cluster = cluster_of(inventory, ask_become, ask_vault, variables)
+        cluster = cluster_of(inventory, ask_become, ask_vault, variables, vault_file)
         run(
             lambda show: cluster.doctor(bundle=report, measure=not no_measure, on_progress=show),
             as_json,

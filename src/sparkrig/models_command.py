@@ -13,6 +13,7 @@ from .commands import (
     Inventory,
     Limit,
     Variables,
+    VaultFile,
     clear_errors,
     cluster_of,
     run,
@@ -29,18 +30,19 @@ def list_models(
     inventory: Inventory = DEFAULT_INVENTORY,
     ask_become: AskBecome = False,
     ask_vault: AskVault = False,
+    vault_file: VaultFile = None,
     variables: Variables = None,
     as_json: AsJson = False,
 ) -> None:
     """List what is in sparkrig's store, and in your Hugging Face, Ollama and LM Studio folders."""
     with clear_errors(as_json):
         if context.invoked_subcommand and (
-            inventory != DEFAULT_INVENTORY or ask_become or ask_vault or variables or as_json
+            inventory != DEFAULT_INVENTORY or ask_become or ask_vault or vault_file or variables or as_json
         ):
             raise InputError(f"Put the options after `{context.invoked_subcommand}`.")
         if context.invoked_subcommand:
             return
-        cluster = cluster_of(inventory, ask_become, ask_vault, variables)
+        cluster = cluster_of(inventory, ask_become, ask_vault, variables, vault_file)
         run(lambda show: cluster.models(on_progress=show), as_json, describe=display.models)
 
 
@@ -53,13 +55,14 @@ def pull(
     inventory: Inventory = DEFAULT_INVENTORY,
     ask_become: AskBecome = False,
     ask_vault: AskVault = False,
+    vault_file: VaultFile = None,
     limit: Limit = None,
     variables: Variables = None,
     as_json: AsJson = False,
 ) -> None:
     """Download models once, and copy them to every node."""
     with clear_errors(as_json):
-        cluster = cluster_of(inventory, ask_become, ask_vault, variables)
+        cluster = cluster_of(inventory, ask_become, ask_vault, variables, vault_file)
         run(
             lambda show: cluster.pull_models(
                 models, revision=revision, update=update, force=force, limit=limit or (), on_progress=show
@@ -76,12 +79,13 @@ def verify(
     inventory: Inventory = DEFAULT_INVENTORY,
     ask_become: AskBecome = False,
     ask_vault: AskVault = False,
+    vault_file: VaultFile = None,
     variables: Variables = None,
     as_json: AsJson = False,
 ) -> None:
     """Hash the stored files again, and replace those that are damaged."""
     with clear_errors(as_json):
-        cluster = cluster_of(inventory, ask_become, ask_vault, variables)
+        cluster = cluster_of(inventory, ask_become, ask_vault, variables, vault_file)
         run(lambda show: cluster.verify_models(models or (), on_progress=show), as_json, describe=display.verified)
 
 
@@ -91,11 +95,12 @@ def remove(
     inventory: Inventory = DEFAULT_INVENTORY,
     ask_become: AskBecome = False,
     ask_vault: AskVault = False,
+    vault_file: VaultFile = None,
     limit: Limit = None,
     variables: Variables = None,
     as_json: AsJson = False,
 ) -> None:
     """Remove models that nothing uses. Your own folders are never touched."""
     with clear_errors(as_json):
-        cluster = cluster_of(inventory, ask_become, ask_vault, variables)
+        cluster = cluster_of(inventory, ask_become, ask_vault, variables, vault_file)
         run(lambda show: cluster.remove_models(models, limit=limit or (), on_progress=show), as_json)

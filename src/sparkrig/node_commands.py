@@ -15,6 +15,7 @@ from .commands import (
     Inventory,
     Limit,
     Variables,
+    VaultFile,
     clear_errors,
     cluster_of,
     run,
@@ -36,6 +37,7 @@ def upgrade(
     inventory: Inventory = DEFAULT_INVENTORY,
     ask_become: AskBecome = False,
     ask_vault: AskVault = False,
+    vault_file: VaultFile = None,
     limit: Limit = None,
     check: Check = False,
     yes: Yes = False,
@@ -44,7 +46,7 @@ def upgrade(
 ) -> None:
     """Update DGX OS and the firmware, reboot, verify the GPU and the link, and serve again."""
     with clear_errors(as_json):
-        cluster = cluster_of(inventory, ask_become, ask_vault, variables)
+        cluster = cluster_of(inventory, ask_become, ask_vault, variables, vault_file)
         if not (yes or check):
             _confirm("installs any updates and then reboots, with all that runs there", limit)
         run(
@@ -59,6 +61,7 @@ def down(
     inventory: Inventory = DEFAULT_INVENTORY,
     ask_become: AskBecome = False,
     ask_vault: AskVault = False,
+    vault_file: VaultFile = None,
     limit: Limit = None,
     check: Check = False,
     yes: Yes = False,
@@ -67,7 +70,7 @@ def down(
 ) -> None:
     """Remove what sparkrig installed, and restore what it replaced. Weights stay."""
     with clear_errors(as_json):
-        cluster = cluster_of(inventory, ask_become, ask_vault, variables)
+        cluster = cluster_of(inventory, ask_become, ask_vault, variables, vault_file)
         if not (yes or check):
             _confirm(f"ends all deployments and removes sparkrig{', with its weights' * weights}", limit)
         run(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-from ansible_collections.sparkrig.cluster.plugins.module_utils.findings import finding
+from ansible_collections.sparkrig.cluster.plugins.module_utils.findings import faults, finding
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils.playbook import PROGRESS
 
 if TYPE_CHECKING:
@@ -19,7 +19,15 @@ if TYPE_CHECKING:
     from ansible_collections.sparkrig.cluster.plugins.plugin_utils.models.upkeep import Listed
     from ansible_collections.sparkrig.cluster.plugins.plugin_utils.supervision.overview import Planned
 
-INPUT_FINDINGS = ("bad_setting", "bad_deployment", "node_listed_twice", "lock_file_unusable")
+INPUT_FINDINGS = (
+    "bad_setting",
+    "bad_deployment",
+    "deployments_undeclared",
+    "variable_misspelt",
+    "rail_limited",
+    "node_listed_twice",
+    "lock_file_unusable",
+)
 _UNREACHABLE = (
     "Check that the node is on and that ansible_host is its address. Every node is read, under --limit too; "
     "to work without one, take it out of the inventory."
@@ -36,7 +44,9 @@ CURE_BY_SIGN = {
     **dict.fromkeys(("Failed to connect to the host", "Data could not be sent to remote host"), _UNREACHABLE),
     ".lock.yml": "That is sparkrig's lock file. Restore it, or delete it: it is written again from the nodes.",
     "is undefined": "If {{ or {% in the inventory is meant as text, as in a chat template, write !unsafe before it.",
-    "no vault secrets found": "Add -J to be asked for the Vault password.",
+    **dict.fromkeys(
+        ("no vault secrets", "undecryptable variable"), "Give the Vault password with -J or --vault-password-file."
+    ),
     "YAML parsing failed": "Indent with spaces, alike for entries that belong together, and quote odd values.",
 }
 _BANNER = re.compile(r"^TASK \[.*$", re.MULTILINE)
@@ -162,7 +172,7 @@ class Collector:
     def finish(self, exit_code: int) -> Result:
         result = self._result
         result.ok = exit_code == 0
-        result.bad_input |= any(found["name"] in INPUT_FINDINGS for found in result.findings)
+        result.bad_input |= any(found["name"] in INPUT_FINDINGS for found in faults(result.findings))
         if not result.ok and not result.errors and not any(f["severity"] == "fault" for f in result.findings):
             result.bad_input = not self._started
             result.errors.append(_with_cure(_gist(self._loose_output) or f"ansible-playbook exited {exit_code}."))

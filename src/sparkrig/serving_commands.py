@@ -15,6 +15,7 @@ from .commands import (
     AskVault,
     Inventory,
     Variables,
+    VaultFile,
     clear_errors,
     cluster_of,
     run,
@@ -34,12 +35,13 @@ def plan(
     inventory: Inventory = DEFAULT_INVENTORY,
     ask_become: AskBecome = False,
     ask_vault: AskVault = False,
+    vault_file: VaultFile = None,
     variables: Variables = None,
     as_json: AsJson = False,
 ) -> None:
     """Show what would run where, in how much memory and by which commands. It changes nothing."""
     with clear_errors(as_json):
-        cluster = cluster_of(inventory, ask_become, ask_vault, variables)
+        cluster = cluster_of(inventory, ask_become, ask_vault, variables, vault_file)
         run(lambda show: cluster.plan(on_progress=_without_changes(show)), as_json, display.plan)
 
 
@@ -49,11 +51,12 @@ def _command(method: Callable[..., Result], text: str, describe: Callable[[Resul
         inventory: Inventory = DEFAULT_INVENTORY,
         ask_become: AskBecome = False,
         ask_vault: AskVault = False,
+        vault_file: VaultFile = None,
         variables: Variables = None,
         as_json: AsJson = False,
     ) -> None:
         with clear_errors(as_json):
-            cluster = cluster_of(inventory, ask_become, ask_vault, variables)
+            cluster = cluster_of(inventory, ask_become, ask_vault, variables, vault_file)
             run(lambda show: method(cluster, names or (), on_progress=show), as_json, describe)
 
     command.__name__, command.__doc__ = method.__name__, text
@@ -66,6 +69,7 @@ def status(
     inventory: Inventory = DEFAULT_INVENTORY,
     ask_become: AskBecome = False,
     ask_vault: AskVault = False,
+    vault_file: VaultFile = None,
     variables: Variables = None,
     as_json: AsJson = False,
 ) -> None:
@@ -73,7 +77,7 @@ def status(
     with clear_errors(as_json):
         if watch and (as_json or names):
             raise InputError("--watch shows everything and never ends, so it takes no name and has no JSON.")
-        cluster = cluster_of(inventory, ask_become, ask_vault, variables)
+        cluster = cluster_of(inventory, ask_become, ask_vault, variables, vault_file)
         if not watch:
             run(lambda show: cluster.status(names or (), on_progress=show), as_json, display.status)
         with suppress(KeyboardInterrupt):
@@ -94,6 +98,7 @@ def logs(
     inventory: Inventory = DEFAULT_INVENTORY,
     ask_become: AskBecome = False,
     ask_vault: AskVault = False,
+    vault_file: VaultFile = None,
     variables: Variables = None,
     as_json: AsJson = False,
 ) -> None:
@@ -101,7 +106,7 @@ def logs(
     with clear_errors(as_json):
         if follow and as_json:
             raise InputError("--follow never ends, so it has no JSON. Leave one of the two out.")
-        cluster = cluster_of(inventory, ask_become, ask_vault, variables)
+        cluster = cluster_of(inventory, ask_become, ask_vault, variables, vault_file)
         if not follow:
             run(lambda show: cluster.logs(names or (), lines=lines, on_progress=show), as_json, display.logs)
         with suppress(KeyboardInterrupt):

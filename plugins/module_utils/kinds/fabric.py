@@ -45,6 +45,9 @@ KINDS: dict[str, Kind] = {
     "rail_change_disturbs": blocker(
         "Setting up a rail would disturb what the owner has on it", f"To go ahead, {CONSENT}."
     ),
+    "rail_limited": blocker(
+        "--limit would change one end of a working rail and not the other", "Run it on all nodes: without --limit."
+    ),
     "rail_carries_ssh": blocker(
         "The rail address that Ansible connects to would change",
         "Set ansible_host to the node's address on the management network.",

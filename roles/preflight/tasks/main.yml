@@ -1,13 +1,8 @@
 ---
-- name: Check the variables of all roles
-  sparkrig.cluster.role_variables:
-  register: __preflight_variables
-  run_once: true
-
 - name: Check the inventory and every node
   sparkrig.cluster.report:
     findings: >-
-      {{ __preflight_variables.findings + __sparkrig_plan | sparkrig.cluster.preflight_problems(
+      {{ __sparkrig_plan | sparkrig.cluster.preflight_problems(
            __sparkrig_facts,
            systems=preflight_systems | sparkrig.cluster.words,
            architectures=preflight_architectures | sparkrig.cluster.words,

@@ -1,7 +1,7 @@
 ---
 # meta/argument_specs.yml describes each variable.
 sparkrig_group: sparks
-sparkrig_deployments: {}
+sparkrig_deployments: null
 sparkrig_transport: roce
 sparkrig_gpu: true
 sparkrig_take_over: false

@@ -8,9 +8,10 @@ argument_specs:
         type: str
         default: sparks
       sparkrig_deployments:
-        description: What to serve, by the model name that clients send.
+        description: >-
+          What to serve, by the model name that clients send. While it is unset, a run that would remove deployments
+          is refused; `{}` removes them all.
         type: raw
-        default: {}
       sparkrig_transport:
         description: How nodes talk, roce or tcp. Choose tcp only for nodes without a QSFP cable.
         type: str
