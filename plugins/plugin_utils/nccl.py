@@ -102,25 +102,53 @@ def _confusable_rails(node: str, plan: Plan, chosen: Mapping[str, str]) -> list[
     ]
 
 
-def _profile(chosen: Mapping[str, str], interface: str) -> str:
-    """With the cable out the NIC is gone, and a job on this node alone would fail on its name."""
-    exports = {name: f"export {name}={shlex.quote(value)}\n" for name, value in chosen.items()}
-    naming = [exports.pop(name) for name in INTERFACE_VARIABLES if name in exports and interface]
-    guard = f"if [ -e {shlex.quote(f'/sys/class/net/{interface}')} ]; then\n    {'    '.join(naming)}fi\n"
-    return (guard if naming else "") + "".join(exports.values())
+def _needed_interfaces(plan: Plan, node: str) -> dict[str, list[str]]:
+    """Return the discovered variables that fail even a one-GPU job unless one of their interfaces has a link.
+
+    NCCL does not look further when the interface or the network that it was told to use is missing. It does
+    when it finds none of the devices in NCCL_IB_HCA, and the other NCCL_IB_ variables only apply to a device.
+    """
+    discovered = variables(plan, node)
+    needed = {name: [discovered[name]] for name in INTERFACE_VARIABLES if name in discovered}
+    if discovered.get("NCCL_NET") == "IB":
+        needed["NCCL_NET"] = [rail["interface"] for rail in plan["nodes"][node]["rails"]]
+    return needed
+
+
+def _profile(chosen: Mapping[str, str], needed: Mapping[str, list[str]]) -> str:
+    """Return a script for login shells, which exports a variable only while the link that it needs is up."""
+    lines = []
+    for name, value in chosen.items():
+        export = f"export {name}={shlex.quote(value)}"
+        if name not in needed:
+            lines.append(export)
+        elif carriers := [f"/sys/class/net/{interface}/carrier" for interface in needed[name]]:
+            lines.append(f"if grep -qsx 1 {shlex.join(carriers)}; then {export}; fi")
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _nccl_conf(chosen: Mapping[str, str], needed: Mapping[str, list[str]]) -> str:
+    """Return the block for /etc/nccl.conf, which every job on the node reads, with or without a cable."""
+    return "".join(
+        f"{name}={value}\n" for name, value in chosen.items() if name.startswith("NCCL_") and name not in needed
+    )
 
 
 def files(facts: NodeFacts, node: str, plan: Plan, extra: Any) -> NcclFiles:
     try:
-        chosen = variables(plan, node) | _extra(extra)
+        given = _extra(extra)
     except BadValueError as error:
         return NcclFiles(
             engines="", shells="", nccl_conf="", findings=[bad_setting("nccl_extra_variables", error, node)]
         )
+    discovered = variables(plan, node)
+    chosen = discovered | given
+    # What another value of the user's needs is not known, so it is written as it is.
+    needed = {name: one for name, one in _needed_interfaces(plan, node).items() if chosen[name] == discovered[name]}
     return NcclFiles(
         engines="".join(f"{name}={value}\n" for name, value in (ENGINE_LOGGING | chosen).items()),
-        shells=_profile(chosen, variables(plan, node).get("NCCL_SOCKET_IFNAME", "")),
-        nccl_conf="".join(f"{name}={value}\n" for name, value in chosen.items() if name.startswith("NCCL_")),
+        shells=_profile(chosen, needed),
+        nccl_conf=_nccl_conf(chosen, needed),
         findings=_conflicts(node, facts["system"]["owner_nccl_settings"], chosen)
-        + _confusable_rails(node, plan, variables(plan, node)),
+        + _confusable_rails(node, plan, discovered),
     )

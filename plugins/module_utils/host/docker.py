@@ -6,7 +6,7 @@ from typing import TypedDict
 
 from ..command import run
 from ..findings import Finding, finding
-from . import docker_daemon, gpu, units
+from . import docker_daemon, gpu, gpu_containers, units
 
 
 class Docker(TypedDict):
@@ -14,6 +14,8 @@ class Docker(TypedDict):
     # The docker command. A snap has one with no docker.service behind it.
     client: str
     containers: list[str]
+    # The scopes of the containers, of any runtime, that would lose the GPU at a reload of systemd.
+    gpu_at_risk: list[str]
     config: docker_daemon.ConfigSummary
     toolkit: bool
     cdi: bool
@@ -27,6 +29,7 @@ def read(unit: units.Unit) -> Docker:
         client=shutil.which("docker") or snap or "",
         # Asking a stopped daemon would start it through its socket.
         containers=run("docker", "ps", "--format={{.Names}}").stdout.split() if unit["active"] else [],
+        gpu_at_risk=list(gpu_containers.at_risk()),
         config=docker_daemon.summarise(),
         toolkit=toolkit,
         cdi=toolkit and "nvidia.com/gpu=all" in run("nvidia-ctk", "cdi", "list").stdout,

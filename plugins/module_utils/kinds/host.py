@@ -43,6 +43,15 @@ KINDS: dict[str, Kind] = {
         "Docker must be restarted, which stops the owner's containers",
         f"Stop them yourself, or {CONSENT}. Log rotation can be left out with docker_log_rotation: false.",
     ),
+    "systemd_reload_disturbs": blocker(
+        "systemd must be reloaded, which would take the GPU from a running container",
+        "Stop the container, or start it with `--device nvidia.com/gpu=all` in place of `--gpus`. "
+        f"To go ahead and restart it afterwards, {CONSENT}.",
+    ),
+    "container_gpu_at_risk": warning(
+        "A running container may lose the GPU when systemd is reloaded",
+        "If it reports `Failed to initialize NVML`, restart it.",
+    ),
     "docker_start_failed": blocker(
         "Docker did not accept its new settings", "The old ones are back. See `journalctl -u docker`."
     ),

@@ -1,4 +1,11 @@
 ---
+# Before the first change of a run. Later roles look again, since a container may have started meanwhile.
+- name: Keep the GPU in running containers when systemd reloads
+  sparkrig.cluster.gpu_containers:
+    node: "{{ inventory_hostname }}"
+    consent: "{{ __sparkrig_plan.take_over }}"
+  when: ansible_facts['spark'].docker.gpu_at_risk | length > 0
+
 - name: Install the tools
   ansible.builtin.include_role:
     name: sparkrig.cluster.sparkrig

@@ -24,6 +24,13 @@
     restart: "{{ __docker.install_toolkit }}"
   when: __docker.configure
 
+# Docker's restart may have started the owner's containers anew.
+- name: Keep the GPU in running containers when systemd reloads
+  sparkrig.cluster.gpu_containers:
+    node: "{{ inventory_hostname }}"
+    consent: "{{ __sparkrig_plan.take_over }}"
+  when: __docker.start or __docker.enable_cdi_refresh
+
 - name: Start Docker, now and at boot
   ansible.builtin.systemd_service:
     name: docker.service

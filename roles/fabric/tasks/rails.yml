@@ -1,4 +1,11 @@
 ---
+# netplan reloads systemd.
+- name: Keep the GPU in running containers when systemd reloads
+  sparkrig.cluster.gpu_containers:
+    node: "{{ inventory_hostname }}"
+    consent: "{{ __sparkrig_plan.take_over }}"
+  when: __fabric_change.needed
+
 - name: Address the rails
   sparkrig.cluster.fabric_rails:
     state: applied

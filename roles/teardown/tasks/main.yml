@@ -2,6 +2,12 @@
 - name: Look for obstacles
   ansible.builtin.import_tasks: obstacles.yml
 
+- name: Keep the GPU in running containers when systemd reloads
+  sparkrig.cluster.gpu_containers:
+    node: "{{ inventory_hostname }}"
+    consent: "{{ __sparkrig_plan.take_over }}"
+  when: ansible_facts['spark'].docker.gpu_at_risk | length > 0
+
 - name: Stop the deployments
   ansible.builtin.include_role:
     name: sparkrig.cluster.serving
@@ -17,6 +23,12 @@
 
 - name: Look again, now that the deployments have left the link
   ansible.builtin.import_tasks: obstacles.yml
+
+- name: Keep the GPU in containers that have started since
+  sparkrig.cluster.gpu_containers:
+    node: "{{ inventory_hostname }}"
+    consent: "{{ __sparkrig_plan.take_over }}"
+  when: ansible_facts['spark'].docker.gpu_at_risk | length > 0
 
 - name: Take sparkrig off the node
   sparkrig.cluster.teardown:

@@ -5,6 +5,12 @@
     __upgrade_job: upgrade_download
     __upgrade_nodes: "{{ __upgrade.installing }}"
 
+# Packages reload systemd, and the run may stop before the reboot.
+- name: Keep the GPU in running containers when systemd reloads
+  sparkrig.cluster.gpu_containers:
+    node: "{{ inventory_hostname }}"
+    consent: "{{ __sparkrig_plan.take_over }}"
+
 # Without a hold, so that they come back at boot even if this run does not.
 - name: Stop the deployments
   ansible.builtin.include_role:
