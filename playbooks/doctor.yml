@@ -30,7 +30,7 @@
           register: __doctor_seen
           when: __doctor_facts.ansible_facts.spark is defined
 
-        - name: Ask each deployment a real question
+        - name: Read each deployment
           sparkrig.cluster.deployment_control:
             state: read
             node: "{{ inventory_hostname }}"
@@ -38,9 +38,15 @@
           register: __doctor_served
           when: __doctor_seen.examination is defined
 
+    - name: Try the replicas as a client would
+      ansible.builtin.import_tasks: tasks/ask_replicas.yml
+      vars:
+        __serving_readings: "{{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, '__doctor_served'))) }}"
+        __serving_seconds: "{{ __doctor_seconds }}"
+
     - name: Keep what was read
       ansible.builtin.set_fact:
-        __doctor_results: ["{{ __doctor_facts }}", "{{ __doctor_seen }}", "{{ __doctor_served }}"]
+        __doctor_results: ["{{ __doctor_facts }}", "{{ __doctor_seen }}", "{{ __serving_view.by_node[inventory_hostname] }}"]
 
     - name: Decide how to try the link
       sparkrig.cluster.diagnosis:

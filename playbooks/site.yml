@@ -10,6 +10,8 @@
   any_errors_fatal: true
   vars:
     __sparkrig_exclusive: true
+    # One deployment's failure keeps no other from starting, or from the gateway.
+    __serving_reports_last: true
   roles:
     - {role: sparkrig.cluster.preflight, tags: [preflight]}
     - {role: sparkrig.cluster.base_os, tags: [base_os]}
@@ -33,3 +35,13 @@
       sparkrig.cluster.summary:
       run_once: true
       tags: [ollama, lmstudio, vllm, sglang, tensorrt_llm, gateway]
+
+    - name: Fail if a deployment has failed
+      ansible.builtin.import_tasks: ../roles/serving/tasks/report_faults.yml
+      tags: [always]
+
+    - name: Set aside damaged records that no role has written anew
+      sparkrig.cluster.deployment_control:
+        state: repaired
+        node: "{{ inventory_hostname }}"
+      when: "'damaged' in ansible_facts['spark'].records and not ansible_skip_tags"

@@ -7,7 +7,7 @@
   become: true
   gather_facts: false
   tasks:
-    - name: Read each deployment, and ask it a real question
+    - name: Read each deployment
       sparkrig.cluster.deployment_control:
         state: read
         node: "{{ inventory_hostname }}"
@@ -15,9 +15,15 @@
         timeout: "{{ serving_answer_timeout | default(omit) }}"
       register: __serving_said
 
-    - name: Show them
+    - name: Try the replicas as a client would
+      ansible.builtin.import_tasks: tasks/ask_replicas.yml
+      vars:
+        __serving_readings: "{{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, '__serving_said'))) }}"
+        __serving_seconds: "{{ serving_answer_timeout | default(300) }}"
+
+    - name: Show the deployments
       sparkrig.cluster.deployment_report:
-        results: "{{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, '__serving_said'))) }}"
+        results: "{{ __serving_view.by_node }}"
         names: "{{ serving_only | default([]) }}"
         declared: "{{ sparkrig_deployments | default({}) }}"
       run_once: true

@@ -16,6 +16,9 @@
   loop: "{{ __sparkrig_plan.deployments | selectattr('name', 'in', __sparkrig_plan.selected) | map(attribute='engine') | unique }}"
   loop_control:
     loop_var: __serving_role
+  vars:
+    # One deployment's failure keeps no other from starting, or from the gateway.
+    __serving_reports_last: true
 
 - name: Tell the gateway of them, if there is one
   ansible.builtin.include_role:
@@ -25,3 +28,6 @@
 - name: Say what is served
   sparkrig.cluster.summary:
   run_once: true
+
+- name: Fail if a deployment has failed
+  ansible.builtin.import_tasks: ../../roles/serving/tasks/report_faults.yml

@@ -46,6 +46,11 @@ def of_vitals(seen: vitals.Vitals) -> Iterator[str]:
             _sample("deployment_state", rank["state"] == one, deployment=rank["name"], state=one) for one in STATES
         )
         yield _sample("deployment_restarts", rank["restarts"], deployment=rank["name"])
+    if seen["is_gateway_up"] is not None:
+        yield _sample("gateway_up", seen["is_gateway_up"])
+    for name, replicas in seen["routes"].items():
+        yield from (_sample("gateway_replica_up", up, deployment=name, server=label) for label, up in replicas.items())
+    yield _sample("node_troubles", len(seen["troubles"]))
 
 
 def of_gate(node: str, record: Mapping[str, Any]) -> Iterator[str]:

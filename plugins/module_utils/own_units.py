@@ -26,11 +26,15 @@ def overridden(node: str, states: Units) -> list[Finding]:
     ]
 
 
+def not_enabled(node: str, unit: str, cure: str) -> Finding:
+    return finding("unit_not_enabled", node, f"{unit} is not enabled", "it starts at boot", cure=cure)
+
+
 def _answers(process: str) -> bool:
     return wait_until(lambda: bool(gateway.ask(gateway.SOCKETS, process, "show info")), RELOAD_SECONDS)
 
 
-def _gateway(node: str, states: Units) -> list[Finding]:
+def gateway_down(node: str, states: Units) -> list[Finding]:
     found = []
     for process, name in gateway.UNITS.items():
         if (state := states.get(name)) and not state["starting"] and not (state["active"] and _answers(process)):
@@ -41,9 +45,14 @@ def _gateway(node: str, states: Units) -> list[Finding]:
 
 def troubles(node: str) -> list[Finding]:
     states = units.read_watched()
-    found = _gateway(node, states) + overridden(node, states)
+    found = gateway_down(node, states) + overridden(node, states)
+    for name in gateway.UNITS.values():
+        if name in states and not states[name]["enabled"]:
+            found.append(not_enabled(node, name, "Run `sparkrig up --tags gateway`."))
     for name, role in ROLE_BY_UNIT.items():
         if (state := states.get(name)) and not (state["active"] or state["starting"]):
             cure = f"Run `sparkrig up --tags {role}`. `journalctl -u {name}` there says why it ended."
             found.append(finding("service_down", node, f"{name} is not running", "it runs", cure=cure))
+        elif state and not state["enabled"]:
+            found.append({**not_enabled(node, name, f"Run `sparkrig up --tags {role}`."), "severity": "warning"})
     return found

@@ -4,8 +4,9 @@ module: deployment_control
 short_description: Read, hold, stop, release or forget the deployments of a node
 description:
   - It needs no plan, so it works while the inventory is being edited or another node is down.
-  - Returns all that are installed in C(installed), and with O(state=read) how they are in C(deployments),
-    and findings on the gateway and the other units in C(troubles).
+  - Returns all that are installed in C(installed). With O(state=listed) it returns their ports in C(ports).
+  - With O(state=read) it returns how they are in C(deployments), what to ask them in C(questions),
+    and findings on the gateway, the other units, the records and the disks in C(troubles).
   - Private to this collection's roles; its arguments may change.
 options:
   names:
@@ -17,9 +18,14 @@ options:
     description: What to do. A deployment is held on all its nodes before it is stopped, and heads stop first.
     type: str
     required: true
-    choices: [listed, read, held, heads_stopped, workers_stopped, released, retried, forgotten]
+    choices: [listed, read, asked, routed, held, heads_stopped, workers_stopped, released, retried, forgotten, repaired]
+  replicas:
+    description: With O(state=asked), the questions to ask. With O(state=routed), the replicas that the gateway must reach.
+    type: list
+    elements: dict
+    default: []
   timeout:
-    description: Seconds to wait for an answer.
+    description: Seconds to wait for an answer, or for the gateway.
     type: int
     default: 300
 extends_documentation_fragment:
@@ -31,17 +37,31 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import own_units
+from ..module_utils import disks, gateway_routes, own_units
+from ..module_utils.host import gpu_containers
 from ..module_utils.reporting import REPORTING_ARGUMENTS, run_and_report
-from ..module_utils.serving import control, engine_unit, holdings, last_good, status
+from ..module_utils.serving import control, damage, engine_unit, holdings, last_good, questions, status
 
-STATES = ["listed", "read", "held", "heads_stopped", "workers_stopped", "released", "retried", "forgotten"]
+STATES = ["listed", "read", "asked", "routed", "held", "heads_stopped", "workers_stopped", "released", "retried", "forgotten", "repaired"]
 ARGUMENTS = {
     **REPORTING_ARGUMENTS,
     "names": {"type": "list", "elements": "str", "default": []},
     "state": {"type": "str", "required": True, "choices": STATES},
+    "replicas": {"type": "list", "elements": "dict", "default": []},
     "timeout": {"type": "int", "default": 300},
 }
+
+
+def _read(node: str, names: list[str], seconds: float) -> dict[str, Any]:
+    statuses = [status.read(node, name, seconds) for name in names]
+    ready = [one["name"] for one in statuses if one["state"] == "ready" and one["role"] != "worker"]
+    return {
+        "deployments": statuses,
+        "members": {name: member for name in names if (member := status.member(name))},
+        "questions": [questions.for_deployment(node, name, seconds) for name in ready],
+        "has_gateway": gateway_routes.is_here(),
+        "troubles": own_units.troubles(node) + damage.of_node(node) + disks.nearly_full(node),
+    }
 
 
 def _stop(node: str, names: list[str], *, workers: bool, check: bool) -> dict[str, Any]:
@@ -50,8 +70,13 @@ def _stop(node: str, names: list[str], *, workers: bool, check: bool) -> dict[st
 
 
 def _change(node: str, state: str, names: list[str]) -> dict[str, Any]:
+    if state == "repaired":
+        found = damage.set_aside(node)
+        return {"changed": bool(found), "findings": found}
     if state == "held":
-        return {"changed": True in [control.hold(node, name) for name in names]}
+        # Disabling a unit reloads systemd. A stop is never refused, so a failure is only a warning.
+        found = gpu_containers.judge(node, gpu_containers.protect(), consent=True) if names else []
+        return {"changed": True in [control.hold(node, name) for name in names], "findings": found}
     change = {"released": control.release, "retried": last_good.withdraw_rejection, "forgotten": control.forget}[state]
     return {"changed": True in [change(name) for name in names]}
 
@@ -60,14 +85,20 @@ def main() -> None:
     module = AnsibleModule(ARGUMENTS, supports_check_mode=True)
     state, installed = module.params["state"], sorted(engine_unit.installed_deployments())
     names = [name for name in installed if name in (module.params["names"] or installed)]
+    replicas, seconds = module.params["replicas"], module.params["timeout"]
 
     def work(node: str) -> dict[str, Any]:
+        if state == "listed":
+            return {"ports": {name: port for name in names if (port := holdings.port(name))}}
         if state == "read":
-            statuses = [status.read(node, name, module.params["timeout"]) for name in names]
-            return {"deployments": statuses, "troubles": own_units.troubles(node)}
+            return _read(node, names, seconds)
+        if state == "asked":
+            return {"replies": questions.ask_all(replicas, seconds)}
+        if state == "routed":
+            return {"findings": questions.unrouted(replicas, seconds)}
         if state.endswith("_stopped"):
             return _stop(node, names, workers=state == "workers_stopped", check=module.check_mode)
-        return {} if state == "listed" or module.check_mode else _change(node, state, names)
+        return {} if module.check_mode else _change(node, state, names)
 
     run_and_report(module, lambda node: {"installed": installed, **work(node)})
 

@@ -70,9 +70,23 @@ def describe_statuses(statuses: Sequence[Status]) -> str:
     return "\n".join(table) if statuses else "No node has a deployment."
 
 
+def _describe_gateway(seen: Vitals) -> list[str]:
+    if seen["is_gateway_up"] is False:
+        return ["GATEWAY DOWN"]
+    if not seen["routes"]:
+        return []
+    told = []
+    for name, replicas in seen["routes"].items():
+        if down := [label for label, is_up in replicas.items() if not is_up]:
+            told.append(f"gateway: no way to {name} on {', '.join(down)}")
+    ready = (one["name"] for one in seen["ranks"] if one["state"] == "ready")
+    return told + [f"gateway: lacks {name}" for name in ready if name not in seen["routes"]]
+
+
 def describe_vitals(seen: Vitals) -> str:
     """Three columns, with a bar between."""
     units = {"percent": "%", "celsius": " °C", "watts": " W", "megahertz": " MHz"}
     gpu = ", ".join(f"{seen['gpu'][key]:.0f}{unit}" for key, unit in units.items() if key in seen["gpu"])
-    ranks = "; ".join(f"{one['name']}: {one['stage'] or one['state']}" for one in seen["ranks"])
+    told = [f"{one['name']}: {one['stage'] or one['state']}" for one in seen["ranks"]]
+    ranks = "; ".join([*told, *_describe_gateway(seen), *seen["troubles"]])
     return f"{seen['available_bytes'] / 2**30:.1f} of {seen['total_bytes'] / 2**30:.0f} GiB | {gpu} | {ranks}"

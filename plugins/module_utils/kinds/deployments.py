@@ -16,6 +16,28 @@ KINDS: dict[str, Kind] = {
         "A model's path does not exist on any node", "Correct it, or put the files on one node."
     ),
     "engine_not_running": blocker("An engine is not running", "See `sparkrig logs NAME`, then `sparkrig start NAME`."),
+    "not_serving": blocker(
+        "No replica of a deployment is ready, so its clients get errors", "Wait for it; `sparkrig logs NAME` shows its start."
+    ),
+    "rank_missing": blocker(
+        "A deployment lacks its head, a rank or a replica", "See that all its nodes are in the inventory, and run `sparkrig up`."
+    ),
+    "deployment_not_routed": blocker("The gateway does not know a deployment, or one of its replicas", "Run `sparkrig up`."),
+    "gateway_missing": blocker(
+        "Clients have no gateway", "Run `sparkrig up`, or set gateway_enabled: false if there is to be none."
+    ),
+    "unit_not_enabled": blocker("A service would not start at boot", "Run `sparkrig up`."),
+    "record_damaged": blocker(
+        "A file in which a node remembers its state cannot be read",
+        "Run `sparkrig up`, which may restart the deployment. If it happens again, look for disk errors in `sudo dmesg`.",
+    ),
+    "record_set_aside": warning(
+        "A damaged record could not be made again, and was set aside", "If it happens again, look for disk errors in `sudo dmesg`."
+    ),
+    "disk_nearly_full": warning(
+        "A node's disk is nearly full, and a deployment cannot restart on a full one",
+        "Free some space; `sparkrig models` and `docker system df` show what takes it.",
+    ),
     "unit_overridden": warning(
         "A drop-in changes one of sparkrig's units, which may then not recover or start as the manual says",
         "Unless you mean it, delete that file and run `sudo systemctl daemon-reload` on the node.",
@@ -44,6 +66,9 @@ KINDS: dict[str, Kind] = {
     "supervisor_outdated": warning(
         "A deployment was started by an earlier release, with no watch for hangs, memory guard or rollback",
         "Run `sparkrig restart NAME` when it suits you.",
+    ),
+    "change_unfinished": blocker(
+        "A step failed, so an engine's deployments were changed no further", "Mend what it says, and run again."
     ),
     "stop_failed": blocker("A deployment did not stop", "Look for a stuck GPU in `sudo dmesg`, and reboot the node."),
     "requests_cut": warning(

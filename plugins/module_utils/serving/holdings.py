@@ -17,8 +17,19 @@ def declared_spec(name: str) -> Spec | None:
     return spec if spec.keys() >= _NEEDED else None
 
 
+def is_bare_ollama(name: str) -> bool:
+    """A release before 0.8 started it with no supervisor, and any spec there is of an earlier engine."""
+    if records.read(states.placement_name(name)).get("engine") != "ollama":
+        return False
+    if spec := declared_spec(name):
+        return "ollama" not in spec
+    return not specs.path_of(name).exists() and last_good.read(name) is None
+
+
 def running_spec(name: str) -> Spec | None:
     """After a rollback, or while the declared spec is damaged, this is the last good one."""
+    if is_bare_ollama(name):
+        return None
     declared, good = declared_spec(name), last_good.read(name)
     if declared is None:
         return good

@@ -5,8 +5,7 @@ from typing import Any
 
 from ..findings import faults, finding
 from ..host import units
-from . import engine_unit, last_good, states, status
-from . import spec as specs
+from . import damage, engine_unit, holdings, last_good, states, status
 
 # A head waits for its workers for ever, but a person should be told.
 PEER_SECONDS = 60
@@ -15,7 +14,10 @@ PASSING = ("rank_unreachable", "link_down")
 
 
 def outcome_of(node: str, name: str, state: states.State, has_ended: bool, waited: float) -> dict[str, Any] | None:
-    found, rejection = state.get("findings", []), last_good.rejection_of(specs.read(name))
+    declared = holdings.declared_spec(name)
+    if declared is None:
+        return {"findings": damage.of_deployment(node, name, is_running=False)}
+    found, rejection = state.get("findings", []), last_good.rejection_of(declared)
     is_overdue = min(waited, time.time() - state.get("since", 0)) > PEER_SECONDS
     is_stuck = any(is_overdue or one["name"] not in PASSING for one in faults(found))
     if state.get("state") == "failed" or (state.get("state") == "waiting" and is_stuck):
@@ -24,6 +26,10 @@ def outcome_of(node: str, name: str, state: states.State, has_ended: bool, waite
         unit = engine_unit.name_of(name)
         cure = engine_unit.log_hint(name)
         return {"findings": [finding("engine_not_running", node, units.log_tail(unit), f"{unit} runs", cure=cure)]}
+    if not state and waited > PEER_SECONDS:
+        measured = f"the supervisor of {name} has recorded no state for {waited:.0f} s"
+        cure = f"See that the disk has room, and run `sparkrig restart {name}`."
+        return {"findings": [finding("record_damaged", node, measured, "a record of its state", cure=cure)]}
     if state.get("state") == "ready":
         return {"findings": found + rejection, **{key: state.get(key) for key in ("transport", "cache_tokens")}}
     return None

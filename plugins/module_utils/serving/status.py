@@ -2,15 +2,15 @@
 
 import time
 from contextlib import suppress
-from typing import Any, TypedDict
+from typing import TypedDict
 
-from .. import records
+from .. import own_units, records
 from ..findings import Finding, faults, finding, waive
 from ..host import units
 from ..supervisor import incidents
-from . import engine_unit, last_good, ollama, probe, states
-from . import spec as specs
+from . import damage, engine_unit, holdings, last_good, ollama, ollama_truncation, questions, states
 from .api import Api, ApiError
+from .spec import Spec
 
 INCIDENT_DAYS = 7
 
@@ -28,6 +28,15 @@ class Status(TypedDict):
     findings: list[Finding]
 
 
+class Member(TypedDict):
+    """A rank's place in its deployment, by the names that its nodes had when it was written."""
+
+    node: str
+    ranks: list[str]
+    # How many whole copies there should be. It is 0 for a split.
+    replicas: int
+
+
 def current(name: str) -> tuple[states.State, bool]:
     """The state, if it is of this run of the unit, and whether that run has ended."""
     invocation, has_ended = units.read_run(engine_unit.name_of(name))
@@ -35,33 +44,23 @@ def current(name: str) -> tuple[states.State, bool]:
     return state if state.get("invocation") == invocation else {}, has_ended
 
 
-def is_bare_ollama(name: str, record: dict[str, Any]) -> bool:
-    """A release before 0.8 started it with no supervisor, and any spec there is of an earlier engine."""
-    return record.get("engine") == "ollama" and not (specs.path_of(name).exists() and "ollama" in specs.read(name))
-
-
-def _ask(node: str, name: str, record: dict[str, Any], seconds: float) -> probe.Answer:
-    api, asked = Api(record["port"], seconds), record.get("probe", {})
-    return probe.ask(api, node, name, record.get("task") or ollama.task_of(api, name), **asked)
-
-
-def _as_it_runs(name: str, record: dict[str, Any], state: states.State) -> dict[str, Any]:
-    """The record is of what is declared."""
-    spec = last_good.with_id(name, state.get("spec", ""))
-    if spec["id"] == specs.read(name)["id"]:
-        return record
-    asked = {"prompt": spec["checks"]["prompt"], "expect": spec["checks"]["expect"]}
-    return record | {"port": spec["port"], "task": spec["task"], "probe": asked}
+def member(name: str) -> Member | None:
+    spec, record = holdings.running_spec(name), records.read(states.placement_name(name))
+    if spec is None:
+        return None
+    replicas = len(record["nodes"]) if record.get("layout") == "replicas" else 0
+    return Member(node=spec["node"], ranks=[rank["node"] for rank in spec["ranks"]], replicas=replicas)
 
 
 def _history(node: str, name: str, state: states.State) -> list[Finding]:
+    declared = holdings.declared_spec(name)
     found: list[Finding] = [
         {
             **one,
             "severity": "warning",
             "measured": "in the last change, " * (one["name"] != "rolled_back") + one["measured"],
         }
-        for one in last_good.rejection_of(specs.read(name))
+        for one in (last_good.rejection_of(declared) if declared else [])
     ]
     found += states.outdated(node, name, state)
     incident = state.get("incident")
@@ -76,46 +75,53 @@ def _history(node: str, name: str, state: states.State) -> list[Finding]:
     return found
 
 
-def _with_placement(name: str, state: states.State, found: list[Finding], seconds: float) -> list[Finding]:
-    """Ollama places its model anew whenever it loads it."""
-    spec = last_good.with_id(name, state.get("spec", ""))
+def _with_placement(node: str, spec: Spec, found: list[Finding], seconds: float) -> list[Finding]:
+    """Ollama places its model anew whenever it loads it, and only a loaded model shows where it landed."""
     with suppress(ApiError):
-        if "ollama" in spec and spec["gpu"]:
-            placed = waive(ollama.Model.of(spec, seconds).off_the_gpu(), specs.read(name)["checks"]["waived"])
-            return [one for one in found if one["name"] != "model_on_cpu"] + placed
+        if not Api(spec["port"], seconds).call("GET", "/api/ps").get("models"):
+            questions.ask_engine(questions.for_deployment(node, spec["name"], seconds), seconds)
+        waived = (holdings.declared_spec(spec["name"]) or spec)["checks"]["waived"]
+        placed = waive(ollama.Model.of(spec, seconds).off_the_gpu(), waived)
+        return [one for one in found if one["name"] != "model_on_cpu"] + placed
     return found
 
 
 def read(node: str, name: str, seconds: float) -> Status:
-    record, (state, has_ended) = records.read(states.placement_name(name)), current(name)
-    is_bare, role = is_bare_ollama(name, record), states.role_in(record, node)
-    is_supervised = specs.path_of(name).exists() and not is_bare
-    record = _as_it_runs(name, record, state) if is_supervised and record else record
-    history = _history(node, name, state) if is_supervised else [states.unwatched(node, name)] * is_bare
+    """Whether a replica that is ready also answers is asked afterwards, through the gateway."""
+    unit, (state, has_ended) = engine_unit.name_of(name), current(name)
+    is_bare, is_enabled = holdings.is_bare_ollama(name), units.read(unit)[unit]["enabled"]
+    spec = holdings.running_spec(name)
     report = Status(
         name=name,
         node=node,
-        engine=record.get("engine", ""),
-        role=role,
-        state=state.get("state", "starting") if is_supervised else "ready",
+        engine=records.read(states.placement_name(name)).get("engine", ""),
+        role=holdings.role(name),
+        state="ready" if is_bare else state.get("state", "starting"),
         detail=state.get("stage", ""),
-        port=record.get("port", 0),
-        transport=state.get("transport", {}).get(node, ""),
-        findings=state.get("findings", []) + history,
+        port=holdings.port(name),
+        transport=state.get("transport", {}).get(spec["node"], "") if spec else "",
+        findings=[],
     )
-    unit = engine_unit.name_of(name)
-    if has_ended and not units.read(unit)[unit]["enabled"]:
-        is_held = bool(records.read(states.hold_name(name)))
-        report |= {"state": "stopped", "detail": "until `sparkrig start`" * is_held, "findings": []}
-    elif has_ended and report["state"] != "failed":
+    is_held = bool(records.read(states.hold_name(name)))
+    # A stop leaves the unit inactive. One that has failed, or is about to be restarted, was meant to run.
+    if has_ended and not is_enabled and (is_held or units.ask("is-active", unit).strip() == "inactive"):
+        return {**report, "state": "stopped", "detail": "until `sparkrig start`" if is_held else ""}
+    if is_bare:
+        damaged, report["findings"] = [], [states.unwatched(node, name)]
+    else:
+        damaged = damage.of_deployment(node, name, is_running=not has_ended)
+        report["findings"] = state.get("findings", []) + _history(node, name, state)
+    if has_ended and report["state"] != "failed":
         ended = finding("engine_not_running", node, f"{unit} has ended, or was stopped by hand", "it runs")
         report |= {"state": "stopped", "detail": "", "findings": [ended]}
-    elif report["state"] == "ready" and role != "worker" and record:
-        answer = _ask(node, name, record, seconds)
-        if is_supervised:
-            report["findings"] = _with_placement(name, state, report["findings"], seconds)
-        report["findings"] += answer["findings"]
-        report |= (
-            {"state": "not answering"} if answer["findings"] else {"detail": f"answered {answer['answer'][:60]!r}"}
-        )
+    elif damaged and not state:
+        report["state"] = "unknown"
+    elif report["state"] == "ready" and spec and "ollama" in spec:
+        if spec["gpu"]:
+            report["findings"] = _with_placement(node, spec, report["findings"], seconds)
+        report["findings"] += ollama_truncation.findings(node, name)
+    report["findings"] += damaged
+    if not is_enabled:
+        cure = f"Run `sparkrig start {name}`, or `sparkrig stop {name}` if it is meant to stop."
+        report["findings"].append(own_units.not_enabled(node, unit, cure))
     return report

@@ -28,6 +28,20 @@ def is_unsupervised(group: Sequence[Spec], facts: Facts) -> bool:
     return bool(unit and unit["active"]) and record.get("engine") == "ollama" and is_silent
 
 
+def has_lost_state(group: Sequence[Spec], facts: Facts) -> bool:
+    """A rank's supervisor runs, and its record is damaged or gone. Only a restart is sure to write it again."""
+    for spec in group:
+        own = facts[spec["node"]]
+        unit = own["units"].get(engine_unit.name_of(spec["name"]))
+        if unit and unit["active"] and unit["spec"] == spec["id"] and states.record_name(spec["name"]) not in own["records"]:
+            return True
+    return False
+
+
+def may_be_serving(group: Sequence[Spec], facts: Facts) -> bool:
+    return is_serving(group, facts) or is_unsupervised(group, facts) or has_lost_state(group, facts)
+
+
 def is_ready(group: Sequence[Spec], facts: Facts) -> bool:
     return is_serving(group, facts) and head_state(group, facts).get("spec") == group[0]["id"]
 

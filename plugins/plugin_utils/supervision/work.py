@@ -42,7 +42,8 @@ class _Decider(Agenda):
         given = self._plan["role_settings"]
         is_retried = given["serving_retry"] and standing.is_rejected(group, self._facts)
         is_lost = (group[0]["name"], group[0]["node"]) in self._lost
-        return bool(given["serving_restart"] or is_retried or is_lost or standing.is_paused(group, self._facts))
+        is_stuck = standing.is_paused(group, self._facts) or standing.has_lost_state(group, self._facts)
+        return bool(given["serving_restart"] or is_retried or is_lost or is_stuck)
 
     def _must_start(self, group: Sequence[Spec]) -> bool:
         return self._is_forced(group) or not standing.is_in_step(group, self._facts)
@@ -64,7 +65,7 @@ class _Decider(Agenda):
 
     def _turns(self, groups: Sequence[Sequence[Spec]]) -> list[int]:
         """Those that do not serve as declared go first, together: there is nothing to lose."""
-        is_up = [standing.is_serving(one, self._facts) or standing.is_unsupervised(one, self._facts) for one in groups]
+        is_up = [standing.may_be_serving(one, self._facts) for one in groups]
         waits = [is_serving and self._must_start(group) for group, is_serving in zip(groups, is_up, strict=True)]
         goes_first = any(
             not (is_waiting or standing.is_ready(group, self._facts))

@@ -36,3 +36,24 @@ groups:
       - alert: DeploymentInterrupted
         expr: time() - sparkrig_deployment_incident_timestamp_seconds < 3600
         annotations: {summary: It stopped serving within the hour. sparkrig status says why.}
+      - alert: GatewayDown
+        expr: sparkrig_gateway_up == 0
+        for: 1m
+        annotations: {summary: The gateway or this node's relay passes no requests on. Run sparkrig status.}
+      - alert: ReplicaUnreachable
+        # A deployment that is stopped, or has a rank that is loading, raises nothing.
+        expr: >-
+          sparkrig_gateway_replica_up == 0
+          and on (deployment) min by (deployment) (sparkrig_deployment_state{state="ready"}) == 1
+        for: 2m
+        annotations: {summary: It is ready but the gateway cannot reach it. Run sparkrig status.}
+      - alert: DeploymentNotRouted
+        expr: >-
+          (max by (deployment) (sparkrig_deployment_state{state="ready"}) == 1 and on () sparkrig_gateway_up == 1)
+          unless on (deployment) sparkrig_gateway_replica_up
+        for: 1h
+        annotations: {summary: It is ready but the gateway does not know it. Run sparkrig up.}
+      - alert: NodeNeedsCare
+        expr: sparkrig_node_troubles > 0
+        for: 10m
+        annotations: {summary: A disk is nearly full or a record is damaged or a unit is disabled. Run sparkrig status.}

@@ -23,8 +23,8 @@
     findings: "{{ __serving_work.findings }}"
   run_once: true
 
-- name: Apply it
-  # Whatever the play says: a change that fails on one replica must not reach the next.
+- name: Stop and start the changed deployments
+  # Whatever the play says: a step that fails on one node must end the change on all.
   any_errors_fatal: true
   vars:
     __serving_own: "{{ __serving_work.nodes[inventory_hostname] }}"
@@ -61,10 +61,33 @@
     - name: Start the ranks
       ansible.builtin.import_tasks: start_ranks.yml
 
-- name: Change the other replicas, one at a time
-  ansible.builtin.include_tasks: next_replicas.yml
-  loop: "{{ range(__serving_work.later | length) | list }}"
-  loop_control:
-    loop_var: __serving_turn
-  vars:
-    __serving_own: "{{ __serving_work.later[__serving_turn][inventory_hostname] }}"
+    - name: Change the other replicas, one at a time
+      ansible.builtin.include_tasks: next_replicas.yml
+      loop: "{{ range(__serving_work.later | length) | list }}"
+      loop_control:
+        loop_var: __serving_turn
+  rescue:
+    # The report fails if this run has lost its lock.
+    - name: Check that the run may go on with the other engines
+      sparkrig.cluster.report:
+        findings: []
+
+    - name: Name the step that failed
+      sparkrig.cluster.deployment_outcome:
+        node: "{{ inventory_hostname }}"
+        failure: "{{ ansible_failed_result | default({}) }}"
+      register: __serving_outcome
+
+    - name: Keep the failed step for the end of the run
+      ansible.builtin.set_fact:
+        __serving_faults: "{{ __serving_faults | default([]) + __serving_outcome.faults }}"
+
+- name: Find where each replica serves after a failure or a change of routes
+  ansible.builtin.include_tasks: read_ports.yml
+  when: >-
+    __serving_ports is defined
+    or ansible_play_batch | map('extract', hostvars) | map(attribute='__serving_faults', default=[]) | flatten != []
+
+- name: Fail now, unless the playbook does so after the gateway
+  ansible.builtin.import_tasks: report_faults.yml
+  when: not (__serving_reports_last | default(false))

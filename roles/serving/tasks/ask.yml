@@ -1,10 +1,6 @@
 ---
 # Takes __serving_loaded: for each started service, a result with item, task and findings.
-- name: Judge how the models loaded
-  sparkrig.cluster.report:
-    findings: "{{ __serving_loaded | map(attribute='findings') | flatten }}"
-    waived: "{{ __sparkrig_plan.waived }}"
-
+# A fault ends nothing here. It is kept in __serving_faults, which report_faults.yml reads.
 - name: Ask each deployment a real question
   sparkrig.cluster.deployment_probe:
     node: "{{ inventory_hostname }}"
@@ -18,13 +14,18 @@
   loop: "{{ [] if ansible_check_mode else __serving_loaded }}"
   loop_control:
     label: "{{ item.item.name }}"
+  when: not (item.findings | sparkrig.cluster.has_fault(__sparkrig_plan.waived))
   register: __serving_probes
 
-- name: Judge the answers
-  sparkrig.cluster.report:
-    findings: "{{ __serving_probes.results | map(attribute='findings') | flatten }}"
+- name: Judge the starts and the answers
+  sparkrig.cluster.deployment_outcome:
+    probes: "{{ __serving_probes.results }}"
     waived: "{{ __sparkrig_plan.waived }}"
+  register: __serving_outcome
 
-- name: Keep the answers for the summary
+- name: Keep the answers and the faults for the end of the run
   ansible.builtin.set_fact:
-    __serving_answers: "{{ __serving_answers | default([]) + __serving_probes.results }}"
+    __serving_answers: >-
+      {{ __serving_answers | default([]) + __serving_probes.results | rejectattr('item.item.name', 'in', __serving_outcome.failed_names) | list }}
+    __serving_failed: "{{ __serving_failed | default([]) + __serving_outcome.failed_names }}"
+    __serving_faults: "{{ __serving_faults | default([]) + __serving_outcome.faults }}"

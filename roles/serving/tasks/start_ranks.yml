@@ -19,6 +19,12 @@
     label: "{{ item.name }}"
   register: __serving_units
 
+- name: Keep the GPU in running containers when systemd reloads
+  sparkrig.cluster.gpu_containers:
+    node: "{{ inventory_hostname }}"
+    consent: "{{ __sparkrig_plan.take_over }}"
+  when: __serving_units is changed or __serving_own.starts != []
+
 # A start reloads too.
 - name: Have systemd read the units that changed without a restart
   ansible.builtin.systemd_service:

@@ -1,5 +1,11 @@
 ---
 # Takes __serving_stopped, names of deployments, and __serving_disabled, units that are not to start at boot.
+- name: Keep the GPU in running containers when systemd reloads
+  sparkrig.cluster.gpu_containers:
+    node: "{{ inventory_hostname }}"
+    consent: "{{ __sparkrig_plan.take_over }}"
+  when: __serving_stopped | length > 0
+
 - name: Keep the deployments that stay stopped from starting at boot
   ansible.builtin.systemd_service:
     name: "{{ item }}"

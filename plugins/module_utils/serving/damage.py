@@ -1,0 +1,42 @@
+"""Finds records and specs that cannot be read, and clears away the records that no role has written anew."""
+
+from pathlib import Path
+
+from .. import records
+from ..findings import Finding, finding
+from ..waiting import wait_until
+from . import holdings, states
+from . import spec as specs
+
+# A supervisor writes its first state as soon as Python has started.
+FIRST_STATE_SECONDS = 5
+
+
+def _finding(node: str, path: str | Path) -> Finding:
+    condition = "is damaged or empty" if Path(path).exists() else "is missing"
+    return finding("record_damaged", node, f"{path} {condition}", "a file that can be read")
+
+
+def of_node(node: str) -> list[Finding]:
+    return [_finding(node, records.path_of(name)) for name in records.damaged()]
+
+
+def of_deployment(node: str, name: str, *, is_running: bool) -> list[Finding]:
+    """Check the files of a supervised deployment that is meant to run."""
+    found = []
+    if holdings.declared_spec(name) is None:
+        found.append(_finding(node, specs.path_of(name)))
+    if not records.read(states.placement_name(name)):
+        found.append(_finding(node, records.path_of(states.placement_name(name))))
+    state_path = Path(records.path_of(states.record_name(name)))
+    if is_running and not (wait_until(state_path.exists, FIRST_STATE_SECONDS) and states.read(name)):
+        found.append(_finding(node, state_path))
+    return found
+
+
+def set_aside(node: str) -> list[Finding]:
+    found = []
+    for path in (Path(records.path_of(name)) for name in records.damaged()):
+        kept = path.replace(f"{path}.damaged")
+        found.append(finding("record_set_aside", node, f"{path} is now {kept.name}", "a file that can be read"))
+    return found
