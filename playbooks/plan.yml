@@ -11,6 +11,8 @@
   vars:
     # The keyword above does not set ansible_check_mode.
     __models_dry_run: true
+    # Refuse what site.yml would refuse.
+    __sparkrig_foreseen: site
     # These do not stop the role models. They are reported with as much of the plan as can be shown.
     __models_deferred_findings: [hub_unreachable, image_unavailable]
   roles:

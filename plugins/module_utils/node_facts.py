@@ -9,7 +9,7 @@ from typing import Any, TypedDict
 from . import files, records
 from .fabric import hotplug, netplan, ports, traffic
 from .host import accounts, docker, gpu, network, packages, system, ufw, units
-from .serving import local_models, running_settings, spec
+from .serving import local_models, running_settings, spec, states
 
 
 class Clock(TypedDict):
@@ -63,7 +63,7 @@ def read(service_user: str, model_paths: Sequence[str]) -> NodeFacts:
             hotplug=hotplug.read(),
             ufw=firewall.result(),
             sending_gbits=meter.gbits(),
-            records=records.read_all(),
+            records=records.read_all() | states.unsaved_records(),
             missing_models=local_models.missing(model_paths),
             running_settings=running_settings.read_all(),
             program=hashlib.sha256(files.read_text(spec.NODE_PROGRAM).encode(errors="surrogateescape")).hexdigest(),

@@ -1,6 +1,7 @@
 """The roles' variables, as their argument specs declare them."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,16 @@ FOLDER = Path(__file__).parents[2] / "roles"
 OF_THE_PLAN = ("fabric_gate", "serving", "vllm", "sglang", "tensorrt_llm", "lmstudio", "ollama", "gateway")
 
 
+@cache
+def _options_in(path: Path) -> dict[str, Any]:
+    specs = yaml.load(path.read_text(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    return dict(specs["argument_specs"]["main"]["options"])
+
+
 def read(roles: Sequence[str] = ()) -> dict[str, Any]:
     """Of these roles, or of all."""
     specs = (path for path in sorted(FOLDER.glob("*/meta/argument_specs.yml")) if path.parts[-3] in roles or not roles)
-    mains = (yaml.safe_load(path.read_text())["argument_specs"]["main"] for path in specs)
-    return {name: option for main in mains for name, option in main["options"].items()}
+    return {name: deepcopy(option) for path in specs for name, option in _options_in(path).items()}
 
 
 @cache
