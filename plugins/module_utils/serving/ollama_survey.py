@@ -7,9 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypedDict
 
-from .. import records
 from ..findings import Finding, FindingError
-from . import engine_unit, last_good, ollama_sources, states, status
+from . import engine_unit, holdings, last_good, ollama_sources, status
 from .api import Api, ApiError
 from .ollama import Model
 from .spec import Spec
@@ -50,8 +49,7 @@ def last_good_model(name: str) -> str:
 
 
 def _runs_bare(name: str, port: int) -> bool:
-    record = records.read(states.placement_name(name))
-    return status.is_bare_ollama(name, record) and engine_unit.is_listening(name, port)
+    return holdings.is_bare_ollama(name) and engine_unit.is_listening(name, port)
 
 
 def _look(model: Model, stored: str, held: Held, *, gpu: bool, check: bool) -> bool:
