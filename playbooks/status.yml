@@ -25,5 +25,5 @@
       sparkrig.cluster.deployment_report:
         results: "{{ __serving_view.by_node }}"
         names: "{{ serving_only | default([]) }}"
-        declared: "{{ sparkrig_deployments | default({}) }}"
+        compare: true
       run_once: true

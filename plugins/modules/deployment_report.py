@@ -14,8 +14,8 @@ options:
     description: The deployments that were asked for. Empty means all.
     type: raw
     required: true
-  declared:
-    description: With sparkrig_deployments, those that should run and are on no node are named too.
-    type: raw
+  compare:
+    description: Also name the deployments that do not run as sparkrig_deployments declares.
+    type: bool
 author: The sparkrig maintainers
 """

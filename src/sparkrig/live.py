@@ -21,19 +21,25 @@ def progress() -> Iterator[Callable[[Progress], None]]:
     out = console(stderr=True)
     columns = (bars.SpinnerColumn(), bars.TextColumn("{task.description}", markup=False), bars.TimeElapsedColumn())
     seen = set(HELPER_ROLES)
+    role = ""
     with bars.Progress(*columns, console=out, transient=True, disable=not out.is_terminal) as spinner:
         line = spinner.add_task("Starting")
 
         def show(step: Progress) -> None:
+            nonlocal role
+            if step.kind == "task":
+                if not step.task.startswith("Validating arguments"):
+                    role = role if step.role in HELPER_ROLES else step.role
+                    spinner.reset(line, description=f"{role}: {step.task}" if role else step.task)
+                return
+            # A role is named only once it has something to show.
+            if role not in seen:
+                seen.add(role)
+                out.print(role, style="bold")
             if step.kind == "text":
                 out.print(step.text)
-            elif step.kind == "changed":
+            else:
                 out.print(f"  {step.node}: {step.text or step.task}", style="yellow")
-            elif not step.task.startswith("Validating arguments"):
-                spinner.reset(line, description=step.task)
-                if step.role not in seen:
-                    seen.add(step.role)
-                    out.print(step.role, style="bold")
 
         yield show
 

@@ -16,6 +16,8 @@ PAGE = "sparkrig-open-webui.service"
         ({gateway.UNIT: unit(active=False, starting=True)}, "", []),
         ({gateway.UNIT: unit(active=False)}, "", [("fault", f"{gateway.UNIT} is not running")]),
         ({gateway.UNIT: unit()}, "", [("fault", f"{gateway.UNIT} does not answer")]),
+        ({gateway.UNIT: unit(enabled=False)}, "Name: HAProxy", [("fault", f"{gateway.UNIT} is not enabled")]),
+        ({PAGE: unit(enabled=False)}, "", [("warning", f"{PAGE} is not enabled")]),
         ({PAGE: unit(active=False)}, "", [("warning", f"{PAGE} is not running")]),
     ],
 )

@@ -20,6 +20,8 @@ MONITORING = {"enabled": True, "address": "127.0.0.1", "port": 9190, "exporter_p
 PAGE = {"enabled": True, "image": "a/b:1", "address": "0.0.0.0", "port": 3000, "admin_email": "a@b.c"}
 RANK = {"name": "chat", "engine": "vllm", "role": "", "port": 1, "state": "failed", "stage": "", "restarts": 2}
 VITALS = {"available_bytes": 2**33, "total_bytes": 2**37, "gpu": {"megahertz": 721, "percent": 96}, "ranks": [RANK]}
+VITALS |= {"is_gateway_up": None, "routes": {}, "troubles": []}
+READY = 'sparkrig_deployment_state{deployment="chat",state="ready"}'
 # Each series with a value that raises the alert, and one that does not.
 SERIES = {
     "NodeSilent": {'up{job="sparkrig"}': (0, 1)},
@@ -31,6 +33,10 @@ SERIES = {
     "DeploymentFailed": {'sparkrig_deployment_state{state="failed"}': (1, 0)},
     "DeploymentWaiting": {'sparkrig_deployment_state{state="waiting"}': (1, 0)},
     "DeploymentInterrupted": {"sparkrig_deployment_incident_timestamp_seconds": (3000, 1)},
+    "GatewayDown": {"sparkrig_gateway_up": (0, 1)},
+    "ReplicaUnreachable": {'sparkrig_gateway_replica_up{deployment="chat"}': (0, 0), READY: (1, 0)},
+    "DeploymentNotRouted": {'sparkrig_gateway_up{deployment="chat"}': (1, 0), READY: (1, 1)},
+    "NodeNeedsCare": {"sparkrig_node_troubles": (1, 0)},
 }
 
 
@@ -85,6 +91,23 @@ def test_prometheus_takes_the_settings_and_what_a_node_writes(tmp_path):
 
 def test_watch_shows_a_node_on_one_line():
     assert day_to_day.describe_vitals(VITALS) == "8.0 of 128 GiB | 96%, 721 MHz | chat: failed"
+
+
+@pytest.mark.parametrize(
+    ("seen", "shown", "sample"),
+    [
+        ({"is_gateway_up": False}, "GATEWAY DOWN", "sparkrig_gateway_up{} 0.0"),
+        (
+            {"is_gateway_up": True, "routes": {"chat": {"a": True, "b": False}}},
+            "gateway: no way to chat on b",
+            'sparkrig_gateway_replica_up{deployment="chat",server="b"} 0.0',
+        ),
+        ({"troubles": ["the record gate is damaged"]}, "the record gate is damaged", "sparkrig_node_troubles{} 1.0"),
+    ],
+)
+def test_watch_and_the_metrics_show_what_keeps_clients_from_a_deployment(seen, shown, sample):
+    assert day_to_day.describe_vitals(VITALS | seen).endswith(f"; {shown}")
+    assert sample in metrics.of_vitals(VITALS | seen)
 
 
 def test_a_service_restarts_only_for_its_own_settings_and_goes_when_switched_off():

@@ -68,8 +68,8 @@ def _trim_incidents_of_the_removed(name: str) -> None:
 
 def forget(name: str) -> None:
     """Remove what the node itself wrote for a deployment that is gone, except the logs of its incidents."""
-    for record in (states.hold_name(name), states.record_name(name)):
-        records.remove(record)
+    records.remove(states.hold_name(name))
+    states.forget(name)
     last_good.forget(name)
     shutil.rmtree(lmstudio.HOMES / name, ignore_errors=True)
     _trim_incidents_of_the_removed(name)

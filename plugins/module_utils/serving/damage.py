@@ -8,8 +8,8 @@ from ..waiting import wait_until
 from . import holdings, states
 from . import spec as specs
 
-# A supervisor writes its first state as soon as Python has started.
-FIRST_STATE_SECONDS = 5
+# A supervisor writes its first state as soon as Python has started, and a lost one within a second.
+FIRST_STATE_SECONDS = 3
 
 
 def _finding(node: str, path: str | Path) -> Finding:
@@ -28,9 +28,8 @@ def of_deployment(node: str, name: str, *, is_running: bool) -> list[Finding]:
         found.append(_finding(node, specs.path_of(name)))
     if not records.read(states.placement_name(name)):
         found.append(_finding(node, records.path_of(states.placement_name(name))))
-    state_path = Path(records.path_of(states.record_name(name)))
-    if is_running and not (wait_until(state_path.exists, FIRST_STATE_SECONDS) and states.read(name)):
-        found.append(_finding(node, state_path))
+    if is_running and not wait_until(lambda: states.read(name), FIRST_STATE_SECONDS):
+        found.append(_finding(node, records.path_of(states.record_name(name))))
     return found
 
 
