@@ -12,6 +12,7 @@ from ..module_utils.findings import Finding, distinct, waive
 from ..module_utils.node_facts import NodeFacts
 from . import docker, hotplug, monitoring, nccl, open_webui, preflight, services, values
 from .engines import ENGINES
+from .gateway import objections
 from .models import request, secrets
 from .plan import Plan
 from .settings import bad_setting
@@ -125,6 +126,10 @@ def _engines(run: Run) -> list[Finding]:
     return found
 
 
+def _gateway(run: Run) -> list[Finding]:
+    return objections.find(run.plan, run.facts, run.gateway_keys)
+
+
 def _open_webui(run: Run) -> list[Finding]:
     found = []
     for node, own in run.settings.items():
@@ -153,6 +158,7 @@ CHECKS: dict[Callable[[Run], list[Finding]], Collection[str]] = {
     _models: ["models"],
     _serving: ["serving"],
     _engines: list(ENGINES),
+    _gateway: ["gateway"],
     _open_webui: ["open_webui"],
     _monitoring: ["monitoring"],
 }

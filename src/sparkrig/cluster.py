@@ -75,10 +75,10 @@ def _only(names: Names) -> dict[str, Any]:
     return {"serving_only": _listed(names)}
 
 
-def _key_name(name: str) -> str:
-    if not name.strip():
+def _key_names(names: Names) -> list[str]:
+    if not _names(names) or not all(name.strip() for name in _names(names)):
         raise InputError("The key's name is empty. Name it after who will use it.")
-    return name
+    return _names(names)
 
 
 class Cluster:
@@ -197,15 +197,11 @@ class Cluster:
 
     def add_key(self, name: Names, *, on_progress: OnProgress = None) -> Result:
         """Make a key with this name, or one for each of several. The result's `gateway` names their files."""
-        if isinstance(name, str):
-            return self._keys({"gateway_add_key": _key_name(name)}, on_progress)
-        if not name:
-            raise InputError("No key is named. Name each after who will use it.")
-        return self._keys({"gateway_add_key": [_key_name(one) for one in name]}, on_progress)
+        return self._keys({"gateway_add_key": _key_names(name)}, on_progress)
 
-    def revoke_key(self, name: str, *, on_progress: OnProgress = None) -> Result:
-        """Refuse new requests with this key, for good."""
-        return self._keys({"gateway_revoke_key": _key_name(name)}, on_progress)
+    def revoke_key(self, name: Names, *, on_progress: OnProgress = None) -> Result:
+        """Refuse new requests with this key, or with each of several, for good."""
+        return self._keys({"gateway_revoke_key": _key_names(name)}, on_progress)
 
     def _keys(self, change: dict[str, Any], on_progress: OnProgress, options: Sequence[str] = ()) -> Result:
         result = self._run("keys", options, on_progress, change)

@@ -93,6 +93,21 @@ def diagnosis(result: Result, report: Path | None) -> None:
         out.print(f"\nThe report is in {report}. Read it before you post it.")
 
 
+def _print_deployments(result: Result) -> None:
+    """Print one entry for each deployment. An engine's own address is shown only if no gateway leads to it."""
+    out = console()
+    for name in dict.fromkeys(served["name"] for served in result.endpoints):
+        replicas = [served for served in result.endpoints if served["name"] == name]
+        first = replicas[0]
+        if name in result.requests:
+            places = ", ".join(served["node"] for served in replicas)
+        else:
+            places = ", ".join(f"{served['node']} at {served['url']}" for served in replicas)
+        out.print(f"\n{name} is served on {places}", style="bold green")
+        out.print(f"  model:    {first['model']} ({first['engine']})\n  answered: {first['answer'][:200]!r}")
+        out.print(f"  try it:   {result.requests.get(name, first['curl'])}")
+
+
 def summary(result: Result, check: bool = False) -> None:
     out = console()
     _print_link(result)
@@ -102,14 +117,11 @@ def summary(result: Result, check: bool = False) -> None:
     if result.models:
         out.print()
         _print_models(result)
-    for served in result.endpoints:
-        out.print(f"\n{served['name']} is served on {served['node']} at {served['url']}", style="bold green")
-        out.print(f"  model:    {served['model']} ({served['engine']})\n  answered: {served['answer'][:200]!r}")
-        out.print(f"  try it:   {result.requests.get(served['name'], served['curl'])}")
-    if result.overview and result.ok and result.gateway:
-        out.print(f"\n{result.overview}", style="bold green")
     if result.gateway and result.ok:
         out.print(f"\n{entrance.describe(result.gateway)}", style="bold green")
+    _print_deployments(result)
+    if result.overview and result.ok and result.gateway:
+        out.print(f"\n{result.overview}", style="bold green")
     counts = ", ".join(f"{count} on {node}" for node, count in result.changed.items() if count)
     changes = f" Tasks that {'would change' if check else 'changed'} something: {counts or 'none'}."
     out.print(f"\n{'Done.' if result.ok else 'Failed.'}{changes}", style="bold green" if result.ok else "bold red")

@@ -12,7 +12,7 @@ from ansible_collections.sparkrig.cluster.plugins.module_utils.findings import f
 from lab.machine import CHECKOUT
 from sparkrig import display, live
 from sparkrig.cli import app
-from sparkrig.results import Progress
+from sparkrig.results import Progress, Result
 from tools.interfaces import commands
 
 
@@ -23,6 +23,20 @@ def test_a_warning_that_all_replicas_share_is_printed_once(capsys):
 
     headlines = [line.partition(":")[0] for line in capsys.readouterr().out.splitlines() if "model_on_cpu" in line]
     assert [line.partition(" on ")[2] for line in headlines] == ["a, b", "a"]
+
+
+def test_the_summary_begins_with_the_gateway_and_has_one_entry_for_all_replicas(capsys, monkeypatch):
+    monkeypatch.setattr(display.entrance, "describe", lambda way: f"The gateway is at {way['url']}")
+    own = {"name": "chat", "url": "http://127.0.0.1:8000", "model": "m", "engine": "vllm", "answer": "Paris"}
+    replicas = [own | {"node": node, "curl": "curl http://127.0.0.1:8000"} for node in "ab"]
+    way = {"url": "http://a:4000"}
+
+    display.summary(Result(ok=True, endpoints=replicas, gateway=way, requests={"chat": "curl http://a:4000"}))
+
+    shown = capsys.readouterr().out.strip()
+    assert shown.startswith("The gateway is at http://a:4000")
+    assert [line for line in shown.splitlines() if "is served" in line] == ["chat is served on a, b"]
+    assert "127.0.0.1" not in shown
 
 
 def test_only_roles_that_did_something_are_listed(capsys):

@@ -13,7 +13,7 @@ import yaml
 from ansible.parsing.vault import VaultLib, VaultSecret
 from typer.testing import CliRunner
 
-from builders import address, sparks, unit
+from builders import RAILS, address, sparks, unit
 from lab.machine import CHECKOUT
 from sparkrig import Cluster, InputError, cluster
 from sparkrig.cli import app
@@ -190,6 +190,7 @@ def test_values_that_only_a_late_role_refused_stop_every_run(rig, run):
         "open_webui_admin_email: nobody",
         "base_os_gpu_clock_cap_mhz: 22",
         "models_memory_share: 80",
+        "gateway_address: everywhere",
         "nccl_extra_variables: {NCCL_IB_GID_INDEX: 3}",
     ]
 
@@ -200,6 +201,7 @@ def test_values_that_only_a_late_role_refused_stop_every_run(rig, run):
         "open_webui_admin_email",
         "base_os_gpu_clock_cap_mhz",
         "models_memory_share",
+        "gateway_address",
         "nccl_extra_variables",
     }
 
@@ -236,7 +238,10 @@ def test_a_limit_does_not_renumber_half_a_rail_even_with_consent(rig):
     facts = sparks()
     address(facts["a"], "192.168.100.1/24", "192.168.101.1/24", mtu=9000)
     address(facts["b"], "192.168.100.2/24", "192.168.101.2/24", mtu=9000)
-    lines = "sparkrig_take_over: true\nsparkrig_rail_subnets: [10.7.0.0/24, 192.168.101.0/24]"
+    subnets = ["10.7.0.0/24", "192.168.101.0/24"]
+    lines = yaml.safe_dump(
+        {"sparkrig_take_over": True, "sparkrig_rail_subnets": subnets, "sparkrig_rail_interfaces": list(RAILS)}
+    )
 
     found = refusals(rig(lines, facts).up(limit="a", tags="base_os,fabric"))
 
@@ -255,8 +260,11 @@ def test_no_method_takes_an_empty_limit_for_all(rig, limit):
 
 
 def test_a_limit_that_names_no_node_is_no_success(rig):
+    one = rig()
+    (one.inventory / "others.yml").write_text("others:\n  hosts:\n    printer:\n")
+
     with pytest.raises(InputError, match="names no node"):
-        rig().up(limit="localhost")
+        one.up(limit="printer")
 
 
 @pytest.mark.parametrize("playbook", ["site.yml", "playbooks/stop.yml"])
@@ -297,4 +305,4 @@ def test_runs_of_one_cluster_in_several_threads_keep_their_variables_apart(rig, 
             pool.submit(one.revoke_key, "k4"),
         ]
 
-    assert [json.loads(run.result().overview) for run in runs] == [[["k1", "k2"], 0], ["k3", 0], [0, "k4"]]
+    assert [json.loads(run.result().overview) for run in runs] == [[["k1", "k2"], 0], [["k3"], 0], [0, ["k4"]]]

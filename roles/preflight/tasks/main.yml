@@ -12,3 +12,11 @@
            docker_log_rotation=docker_log_rotation | default(true) | bool) }}
     waived: "{{ __sparkrig_plan.waived }}"
   run_once: true
+
+- name: Check Ollama's release, store and models
+  ansible.builtin.include_role:
+    name: sparkrig.cluster.ollama
+    tasks_from: check
+  vars:
+    __ollama_before_models: true
+  when: __sparkrig_plan | sparkrig.cluster.concerns_engine('ollama')

@@ -10,6 +10,12 @@
 - name: Install
   when: not ansible_check_mode
   block:
+    # Packages reload systemd.
+    - name: Keep the GPU in running containers when systemd reloads
+      sparkrig.cluster.gpu_containers:
+        node: "{{ inventory_hostname }}"
+        consent: "{{ __sparkrig_plan.take_over }}"
+
     # One stale source of the owner's must not stop packages from the others.
     - name: Refresh the package lists
       ansible.builtin.apt:

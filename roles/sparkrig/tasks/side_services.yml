@@ -1,5 +1,11 @@
 ---
 # Takes __sparkrig_changes.
+- name: Keep the GPU in running containers when systemd reloads
+  sparkrig.cluster.gpu_containers:
+    node: "{{ inventory_hostname }}"
+    consent: "{{ __sparkrig_plan.take_over }}"
+  when: __sparkrig_changes.to_stop | length > 0 or __sparkrig_changes.to_start | length > 0
+
 - name: Stop the services that are no longer wanted
   ansible.builtin.systemd_service:
     name: "{{ item }}"
