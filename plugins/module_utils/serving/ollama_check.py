@@ -66,10 +66,9 @@ def _judge_model(node: str, deployment: Mapping[str, Any], store: Path, version:
     model, revision = deployment["model"], deployment["revision"]
     try:
         stored = ollama_sources.current_name(model, revision, store, last_good_model(deployment["name"]))
-        imported = ollama_manifests.describe_stored(store, stored)
-        if imported and _has_served(deployment, stored):
+        if _has_served(deployment, stored):
             return []
-        if imported:
+        if imported := ollama_manifests.describe_stored(store, stored):
             return ollama_limits.objections(node, deployment, imported, version)
         if path := ollama_sources.files_of(model, revision):
             return ollama_limits.objections(node, deployment, _describe_files(path), version)

@@ -38,8 +38,9 @@ def _by_flag(label: str, words: Sequence[str]) -> dict[str, str]:
 def of_spec(spec: Spec, salt: str) -> Settings:
     """Return the settings of a spec. Two are comparable if their salt is the same."""
     process = spec["process"]
-    named = {key: value for key, value in spec.items() if key not in ("id", "checks", "process", "ollama")}
-    named["ranks"] = ", ".join(f"{rank['node']} at {rank['address']}" for rank in spec["ranks"])
+    # A change to the checks or to a node's name restarts nothing.
+    named = {key: value for key, value in spec.items() if key not in ("id", "checks", "node", "process", "ollama")}
+    named["ranks"] = ", ".join(rank["address"] for rank in spec["ranks"])
     named |= {key: process.get(key) for key in ("image", "keeps_entrypoint", "share_of_free", "secret")}
     if "ollama" in spec:
         own = spec["ollama"]

@@ -10,6 +10,7 @@ import pytest
 
 from ansible_collections.sparkrig.cluster.plugins.module_utils.models import web
 from ansible_collections.sparkrig.cluster.plugins.module_utils.serving import (
+    last_good,
     ollama_check,
     ollama_installation,
     ollama_limits,
@@ -98,6 +99,14 @@ def test_a_model_in_ollamas_store_is_judged_without_its_registry(judge, model_no
     gguf(store / f"blobs/sha256-{DIGEST}")
 
     assert measured(judge("small:1b", context=16384)) == ["chat: context 16384"]
+
+
+def test_a_deployment_that_has_served_as_declared_costs_no_request(judge, monkeypatch):
+    monkeypatch.delattr(web, "get")
+    served = {"stored": ollama_sources.stored_name("small:1b", None), "context": 512}
+    last_good.keep({"name": "chat", "id": "1", "task": "chat", "checks": {}, "ollama": served})
+
+    assert measured(judge("small:1b", context=512)) == []
 
 
 def test_the_wrong_task_is_refused(judge, tmp_path):
