@@ -15,7 +15,10 @@ class ActionModule(ActionBase):
         super().run(tmp, task_vars)
         args = plain(self._task.args)
         if "asked" not in args:
-            return {"changed": False, "questions": client_view.questions_by_asker(client_view.readable(args["results"]))}
+            return {
+                "changed": False,
+                "questions": client_view.questions_by_asker(client_view.readable(args["results"])),
+            }
         enabled = role_settings.read(("gateway",), task_vars or {}, self._templar.template)["gateway_enabled"]
         judged = client_view.judge(args["results"], args["asked"], args["nodes"], gateway_enabled=enabled)
         return {"changed": False, "by_node": judged}

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from . import jobs, metrics
+from . import jobs, key_store, metrics
 from .findings import FindingError, finding
 from .job_progress import Progress
 from .models import secrets, transfers
@@ -41,6 +41,7 @@ VERBS: dict[str, Callable[[str], None]] = {
     "relay": workers.relay,
     "lmstudio": lmstudio.run,
     "ollama": ollama.run,
+    "restore-keys": key_store.restore,
     "metrics": metrics.keep_writing,
 }
 

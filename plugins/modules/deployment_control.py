@@ -37,12 +37,24 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import disks, gateway_routes, own_units
+from ..module_utils import disks, gateway_routes, key_store, own_units
 from ..module_utils.host import gpu_containers
 from ..module_utils.reporting import REPORTING_ARGUMENTS, run_and_report
 from ..module_utils.serving import control, damage, engine_unit, holdings, last_good, questions, status
 
-STATES = ["listed", "read", "asked", "routed", "held", "heads_stopped", "workers_stopped", "released", "retried", "forgotten", "repaired"]
+STATES = [
+    "listed",
+    "read",
+    "asked",
+    "routed",
+    "held",
+    "heads_stopped",
+    "workers_stopped",
+    "released",
+    "retried",
+    "forgotten",
+    "repaired",
+]
 ARGUMENTS = {
     **REPORTING_ARGUMENTS,
     "names": {"type": "list", "elements": "str", "default": []},
@@ -60,7 +72,11 @@ def _read(node: str, names: list[str], seconds: float) -> dict[str, Any]:
         "members": {name: member for name in names if (member := status.member(name))},
         "questions": [questions.for_deployment(node, name, seconds) for name in ready],
         "has_gateway": gateway_routes.is_here(),
-        "troubles": own_units.troubles(node) + damage.of_node(node) + disks.nearly_full(node),
+        "gateway_takes_questions": questions.gateway_takes_questions(),
+        "troubles": own_units.troubles(node)
+        + key_store.troubles(node)
+        + damage.of_node(node)
+        + disks.nearly_full(node),
     }
 
 
@@ -93,7 +109,7 @@ def main() -> None:
         if state == "read":
             return _read(node, names, seconds)
         if state == "asked":
-            return {"replies": questions.ask_all(replicas, seconds)}
+            return {"replies": questions.ask_all(node, replicas, seconds)}
         if state == "routed":
             return {"findings": questions.unrouted(replicas, seconds)}
         if state.endswith("_stopped"):

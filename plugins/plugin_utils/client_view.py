@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
-from ..module_utils.findings import Finding, faults, finding
+from ..module_utils.findings import Finding, faults, finding, findings_of
 from ..module_utils.serving.questions import Question, Reply
 from ..module_utils.serving.status import Member, Status
 
@@ -18,18 +18,26 @@ def readable(results: Readings) -> dict[str, Mapping[str, Any]]:
 
 
 def questions_by_asker(readings: Readings) -> dict[str, list[Question]]:
-    """The gateway's node asks all replicas. If it is not among these nodes, each asks its own."""
-    gateways = [node for node, own in readings.items() if own["has_gateway"]]
-    if gateways:
-        return {gateways[0]: [one for own in readings.values() for one in own["questions"]]}
-    return {node: own["questions"] for node, own in readings.items()}
+    """The gateway's node asks all replicas. If it cannot, or is not among these nodes, each node asks its own."""
+    askers: dict[str, list[Question]] = {node: list(own["questions"]) for node, own in readings.items()}
+    gateway = next((node for node, own in readings.items() if own["has_gateway"]), None)
+    if gateway is None:
+        return askers
+    routed: list[Question] = [{**one, "is_through_gateway": True} for own in askers.values() for one in own]
+    if readings[gateway]["gateway_takes_questions"]:
+        return {gateway: routed}
+    askers[gateway] += routed
+    return askers
 
 
-def _take_reply(status: Status, reply: Reply) -> None:
-    status["findings"] += reply["findings"]
-    if not reply["findings"]:
-        status["detail"] = f"answered {reply['answer'][:60]!r}"
-    elif reply["findings"][0]["name"] in ("no_answer", "wrong_answer"):
+def _take_replies(status: Status, replies: Sequence[Reply]) -> None:
+    found = findings_of(replies)
+    if not faults(found) and not any(one["answer"] for one in replies):
+        found.append(finding("no_answer", status["node"], f"{status['name']} could not be asked", "an answer"))
+    status["findings"] += found
+    if not faults(found):
+        status["detail"] = f"answered {max(one['answer'] for one in replies)[:60]!r}"
+    elif faults(found)[0]["name"] in ("no_answer", "wrong_answer"):
         status["state"] = "not answering"
     else:
         status["state"] = "not reachable"
@@ -82,13 +90,11 @@ def judge(
     `asked` holds what the askers returned. What is missing is judged only if all `nodes` have been read.
     """
     readings: dict[str, Any] = deepcopy(readable(results))
-    replies = {(one["name"], one["node"]): one for own in asked.values() for one in own.get("replies", [])}
+    replies = [one for own in asked.values() for one in own.get("replies", [])]
     for node, own in readings.items():
         due = {question["name"] for question in own["questions"]}
         for status in (one for one in own["deployments"] if one["name"] in due):
-            lost = finding("no_answer", node, f"{status['name']} could not be asked", "an answer")
-            unasked = Reply(name=status["name"], node=node, answer="", findings=[lost])
-            _take_reply(status, replies.get((status["name"], node), unasked))
+            _take_replies(status, [one for one in replies if one["name"] == status["name"] and one["node"] == node])
     if readings:
         found = list(_of_the_cluster(readings, is_whole=set(nodes) <= set(readings), gateway_enabled=gateway_enabled))
         readings[min(readings)]["troubles"] += found

@@ -13,7 +13,7 @@ def reading(node, role="", state="ready", has_gateway=False):
     member = {"node": node, "ranks": ["a", "b"] if role else [node], "replicas": 0 if role else 2}
     questions = [{"name": "chat", "node": node}] if state == "ready" and role != "worker" else []
     own = {"deployments": [status], "members": {"chat": member}, "questions": questions}
-    return own | {"has_gateway": has_gateway, "troubles": []}
+    return own | {"has_gateway": has_gateway, "gateway_takes_questions": has_gateway, "troubles": []}
 
 
 def judge(results, reply=ANSWER, nodes=None, gateway_enabled=True):
@@ -30,10 +30,25 @@ def found(judged):
 def test_each_replica_is_asked_once_by_the_gateways_node_or_else_by_its_own():
     results = {"a": reading("a"), "b": reading("b", has_gateway=True)}
 
-    assert client_view.questions_by_asker(results) == {"b": results["a"]["questions"] + results["b"]["questions"]}
+    routed = [{"name": "chat", "node": node, "is_through_gateway": True} for node in "ab"]
+    assert client_view.questions_by_asker(results) == {"b": routed}
     assert client_view.questions_by_asker({"a": results["a"]}) == {"a": results["a"]["questions"]}
     assert found(judge(results)) == []
     assert judge(results)["a"]["deployments"][0]["detail"] == "answered 'Paris'"
+
+
+def test_behind_a_gateway_of_an_earlier_release_each_engine_is_asked_too():
+    results = {"a": reading("a", has_gateway=True) | {"gateway_takes_questions": False}, "b": reading("b")}
+    outdated = {"answer": "", "findings": [finding("gateway_outdated", "a", "", "")]}
+    asked = {
+        node: {"replies": [one | (outdated if one.get("is_through_gateway") else ANSWER) for one in own]}
+        for node, own in client_view.questions_by_asker(results).items()
+    }
+
+    judged = client_view.judge(results, asked, ["a", "b"], gateway_enabled=True)
+
+    assert found(judged) == ["gateway_outdated"] * 2
+    assert judged["b"]["deployments"][0]["detail"] == "answered 'Paris'"
 
 
 def test_a_replica_that_the_gateway_cannot_reach_or_was_not_asked_is_not_ready():

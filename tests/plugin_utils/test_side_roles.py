@@ -131,14 +131,15 @@ def test_a_service_restarts_only_for_its_own_settings_and_goes_when_switched_off
 def test_the_page_is_wired_to_the_gateway_and_its_secrets_stay_the_same_and_unshown(tmp_path):
     plan = plan_for(facts := sparks(), lock=Lock(str(tmp_path / "sparks.lock.yml")))
     assert names(open_webui.decide(plan, facts, "a", PAGE, False)["findings"]) == [("bad_setting", "")]
-    Keyring.of(plan).keep({"open-webui": "sk-planted"}, {})
+    ring = Keyring.of(plan)
+    ring.make("open-webui", ring.book())
 
     work = open_webui.decide(plan, facts, "a", PAGE, False)
 
     given = dict(line.split("=", 1) for line in open_webui.environment(plan, facts, PAGE).splitlines())
     assert (given["OPENAI_API_BASE_URL"], given["OPENAI_API_KEY"], given["ENABLE_SIGNUP"]) == (
         "http://127.0.0.1:4001/v1",
-        "sk-planted",
+        ring.keys()["open-webui"],
         "false",
     )
     assert [name for name in given if name.endswith(("KEY", "PASSWORD")) and given[name] in json.dumps(work)] == []

@@ -17,12 +17,16 @@ KINDS: dict[str, Kind] = {
     ),
     "engine_not_running": blocker("An engine is not running", "See `sparkrig logs NAME`, then `sparkrig start NAME`."),
     "not_serving": blocker(
-        "No replica of a deployment is ready, so its clients get errors", "Wait for it; `sparkrig logs NAME` shows its start."
+        "No replica of a deployment is ready, so its clients get errors",
+        "Wait for it; `sparkrig logs NAME` shows its start.",
     ),
     "rank_missing": blocker(
-        "A deployment lacks its head, a rank or a replica", "See that all its nodes are in the inventory, and run `sparkrig up`."
+        "A deployment lacks its head, a rank or a replica",
+        "See that all its nodes are in the inventory, and run `sparkrig up`.",
     ),
-    "deployment_not_routed": blocker("The gateway does not know a deployment, or one of its replicas", "Run `sparkrig up`."),
+    "deployment_not_routed": blocker(
+        "The gateway does not know a deployment, or one of its replicas", "Run `sparkrig up`."
+    ),
     "gateway_missing": blocker(
         "Clients have no gateway", "Run `sparkrig up`, or set gateway_enabled: false if there is to be none."
     ),
@@ -32,7 +36,8 @@ KINDS: dict[str, Kind] = {
         "Run `sparkrig up`, which may restart the deployment. If it happens again, look for disk errors in `sudo dmesg`.",
     ),
     "record_set_aside": warning(
-        "A damaged record could not be made again, and was set aside", "If it happens again, look for disk errors in `sudo dmesg`."
+        "A damaged record could not be made again, and was set aside",
+        "If it happens again, look for disk errors in `sudo dmesg`.",
     ),
     "disk_nearly_full": warning(
         "A node's disk is nearly full, and a deployment cannot restart on a full one",

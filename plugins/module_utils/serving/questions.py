@@ -1,10 +1,10 @@
 """The real requests with which `status` tries the replicas, by the way that a client takes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypedDict
 
-from .. import gateway_routes, records
+from .. import gateway, gateway_routes, records
 from ..findings import Finding, finding
 from ..waiting import wait_until
 from . import holdings, ollama, probe, states
@@ -26,6 +26,7 @@ class Question(Replica):
     task: str
     prompt: str
     expect: str
+    is_through_gateway: bool
 
 
 class Reply(probe.Answer):
@@ -50,6 +51,7 @@ def for_deployment(node: str, name: str, seconds: float) -> Question:
         task=task or ollama.task_of(Api(port, seconds), name),
         prompt=prompt,
         expect=expect,
+        is_through_gateway=False,
     )
 
 
@@ -63,7 +65,12 @@ def _is_up(replica: Replica, routes: Mapping[str, Mapping[str, bool]]) -> bool |
     return routes.get(replica["name"], {}).get(gateway_routes.label_of(replica["spec_node"]))
 
 
-def _ask_gateway(question: Question, seconds: float) -> probe.Answer:
+def gateway_takes_questions() -> bool:
+    """A gateway that an earlier release set up says only which replicas it holds to be up."""
+    return (gateway.SOCKETS / gateway_routes.CHECK_SOCKET).exists()
+
+
+def _ask_gateway(gateway_node: str, question: Question, seconds: float) -> probe.Answer:
     name, node = question["name"], question["node"]
     # An engine that has just become ready is not a fault.
     wait_until(lambda: _is_up(question, gateway_routes.read()) is not False, CHECK_SECONDS, interval=0.25)
@@ -73,15 +80,23 @@ def _ask_gateway(question: Question, seconds: float) -> probe.Answer:
         found = finding("deployment_not_routed", node, f"the gateway lacks {lacking}", "clients reach it")
         return probe.Answer(answer="", findings=[found])
     label = gateway_routes.label_of(question["spec_node"])
-    return gateway_routes.ask(node, name, label, question["task"], question["prompt"], question["expect"], seconds)
+    asked = (question["task"], question["prompt"], question["expect"])
+    answer = gateway_routes.ask(gateway_node, name, label, *asked, seconds)
+    # The gateway knows a replica only by its label.
+    named: list[Finding] = [
+        {**one, "node": node} if one["node"] == label and not one["name"].startswith("gateway_") else one
+        for one in answer["findings"]
+    ]
+    return probe.Answer(answer=answer["answer"], findings=named)
 
 
-def ask_all(questions: Sequence[Question], seconds: float) -> list[Reply]:
-    """On the gateway's node they go through the gateway. Elsewhere they are this node's own, and go to the engine."""
-    ask: Callable[[Question, float], probe.Answer] = _ask_gateway if gateway_routes.is_here() else ask_engine
-
+def ask_all(node: str, questions: Sequence[Question], seconds: float) -> list[Reply]:
     def reply_to(question: Question) -> Reply:
-        return Reply(name=question["name"], node=question["node"], **ask(question, seconds))
+        if question["is_through_gateway"]:
+            answer = _ask_gateway(node, question, seconds)
+        else:
+            answer = ask_engine(question, seconds)
+        return Reply(name=question["name"], node=question["node"], **answer)
 
     with ThreadPoolExecutor(len(questions) or 1) as pool:
         return list(pool.map(reply_to, questions))

@@ -64,11 +64,6 @@ def placement_name(deployment: str) -> str:
     return PLACEMENT_PREFIX + deployment
 
 
-def role_in(placement: Mapping[str, Any], node: str) -> str:
-    """head, worker, or empty for a whole copy."""
-    return ("head" if placement["nodes"][0] == node else "worker") if placement.get("layout") == "split" else ""
-
-
 def _unsaved_path(deployment: str) -> Path:
     return UNSAVED / f"{record_name(deployment)}.json"
 

@@ -33,7 +33,12 @@ def has_lost_state(group: Sequence[Spec], facts: Facts) -> bool:
     for spec in group:
         own = facts[spec["node"]]
         unit = own["units"].get(engine_unit.name_of(spec["name"]))
-        if unit and unit["active"] and unit["spec"] == spec["id"] and states.record_name(spec["name"]) not in own["records"]:
+        if (
+            unit
+            and unit["active"]
+            and unit["spec"] == spec["id"]
+            and states.record_name(spec["name"]) not in own["records"]
+        ):
             return True
     return False
 

@@ -4,6 +4,12 @@
     findings: "{{ __sparkrig_plan.findings.serving }}"
   run_once: true
 
+- name: Check Ollama's deployments before anything is removed
+  ansible.builtin.include_role:
+    name: sparkrig.cluster.ollama
+    tasks_from: check
+  when: __sparkrig_plan | sparkrig.cluster.concerns_engine('ollama')
+
 - name: Remove deployments that no longer belong here
   ansible.builtin.include_tasks: remove.yml
   vars:

@@ -1,5 +1,14 @@
 ---
 # Takes __serving_own.
+- name: Say which settings differ from what runs
+  ansible.builtin.debug:
+    msg: "{{ __serving_differences }}"
+  vars:
+    __serving_differences: "{{ __serving_own.services | sparkrig.cluster.restart_reasons(ansible_facts['spark'], sparkrig_deployments) }}"
+  when:
+    - ansible_check_mode or ansible_diff_mode
+    - __serving_differences != []
+
 - name: Write each rank's spec
   sparkrig.cluster.managed_file:
     path: "{{ item.spec_path }}"

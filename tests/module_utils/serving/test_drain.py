@@ -84,6 +84,7 @@ def test_a_drained_replica_is_stopped_under_load_and_no_request_fails(engine, mo
         return answered_by
 
     with local_gateway.engine("second", 20) as (other, _), local_gateway.LocalGateway() as front:
+        front.folder.chmod(0o755)
         first = front.relay("a", {"chat": port}) if is_behind_a_relay else Server("a", "127.0.0.1", port)
         front.serve([Model("chat", "vllm", [first, Server("b", "127.0.0.1", other)])])
         assert wait_until(lambda: all(row["status"] == "UP" for row in gateway.checks(front.folder)), 20)

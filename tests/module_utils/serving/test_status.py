@@ -27,7 +27,9 @@ def systemd(model_node, tmp_path, monkeypatch):
     """Makes this process the head of a split that is ready, and returns what systemd says of its unit."""
     monkeypatch.setattr(specs, "FOLDER", tmp_path)
     monkeypatch.setattr(damage, "FIRST_STATE_SECONDS", 0)
-    (service,) = Served({"chat": {"engine": "vllm", "model": "lab/model", "layout": "split"}}).work()["nodes"]["a"]["services"]
+    (service,) = Served({"chat": {"engine": "vllm", "model": "lab/model", "layout": "split"}}).work()["nodes"]["a"][
+        "services"
+    ]
     specs.path_of("chat").write_text(json.dumps(service["spec"]))
     write_record("deployment-chat", json.loads(service["record"]))
     write_record("state-chat", {"state": "ready", "invocation": "1", "heals": True, "spec": service["spec"]["id"]})
@@ -57,7 +59,9 @@ def test_a_unit_that_would_not_start_at_boot_is_a_fault(systemd):
 
 
 def test_a_disabled_unit_that_fails_shows_its_cause_until_it_is_stopped(systemd):
-    write_record("state-chat", {"state": "failed", "invocation": "1", "findings": [finding("engine_hung", "a", "", "")]})
+    write_record(
+        "state-chat", {"state": "failed", "invocation": "1", "findings": [finding("engine_hung", "a", "", "")]}
+    )
     systemd.enabled, systemd.state = False, "failed"
     assert found_by_status() == ["engine_hung", "unit_not_enabled"]
 
@@ -115,17 +119,18 @@ def test_a_nearly_full_disk_warns_once(monkeypatch, tmp_path, total, free, count
     ],
 )
 def test_a_replica_is_asked_and_awaited_through_the_gateway(systemd, monkeypatch, routes, asked, awaited):
-    def ask(node, name, label, *_):
-        found = [] if routes[name][label] else [finding("relay_unreachable", node, "", "")]
+    def ask(_node, name, label, *_):
+        found = [] if routes[name][label] else [finding("relay_unreachable", label, "", "")]
         return {"answer": "Paris", "findings": found}
 
     monkeypatch.setattr(questions, "CHECK_SECONDS", 0)
     monkeypatch.setattr(gateway_routes, "is_here", lambda: True)
     monkeypatch.setattr(gateway_routes, "read", lambda: routes)
     monkeypatch.setattr(gateway_routes, "ask", ask)
-    question = questions.for_deployment("renamed", "chat", 1)
+    question = questions.for_deployment("renamed", "chat", 1) | {"is_through_gateway": True}
 
-    (reply,) = questions.ask_all([question], 1)
+    (reply,) = questions.ask_all("b", [question], 1)
 
     assert [one["name"] for one in reply["findings"]] == asked
+    assert all(one["node"] == "renamed" for one in reply["findings"])
     assert [one["name"] for one in questions.unrouted([question], 0)] == awaited

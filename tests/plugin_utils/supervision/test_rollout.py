@@ -39,7 +39,9 @@ def roll(tmp_path):
     for path in (CHECKOUT / "roles/serving/tasks").iterdir():
         text = re.sub(rf"sparkrig\.cluster\.({'|'.join(ON_NODES)}):", r"\1:", path.read_text())
         text = text.replace("ansible.builtin.systemd_service", "unit_change")
-        (tasks / path.name).write_text(re.sub(r"name: sparkrig\.cluster\.(\w+)$", r"name: \1", text, flags=re.MULTILINE))
+        (tasks / path.name).write_text(
+            re.sub(r"name: sparkrig\.cluster\.(\w+)$", r"name: \1", text, flags=re.MULTILINE)
+        )
     for name in ("make_way", "decide", "prepare"):
         (tasks / f"{name}.yml").write_text("[]")
     for role, entry, steps in (("sparkrig", "read", []), ("gateway", "main", [{"gateway": {}}])):
@@ -64,9 +66,21 @@ def roll(tmp_path):
         ]
         (tmp_path / "play.yml").write_text(json.dumps([play]))
         (steps := tmp_path / "steps").write_text("")
-        environment = {"STEPS": str(steps), "RESULTS": json.dumps(results), "ANSIBLE_COLLECTIONS_PATH": str(CHECKOUT / "collections")}
+        environment = {
+            "STEPS": str(steps),
+            "RESULTS": json.dumps(results),
+            "ANSIBLE_COLLECTIONS_PATH": str(CHECKOUT / "collections"),
+        }
         argv = ["ansible-playbook", "-i", "a,b", "-c", "local", "-e", "@given.json", "play.yml"]
-        done = subprocess.run(argv, cwd=tmp_path, env=os.environ | environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            argv,
+            cwd=tmp_path,
+            env=os.environ | environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
         return done.returncode, done.stdout + done.stderr, steps.read_text().splitlines()
 
     return run
@@ -74,11 +88,16 @@ def roll(tmp_path):
 
 @pytest.mark.parametrize("as_site", [True, False])
 def test_a_failed_change_reaches_no_other_replica_and_holds_up_no_other_deployment(roll, as_site):
-    code, output, steps = roll({"deployment_start one on a": {"findings": [finding("rolled_back", "a", "", "")]}}, as_site=as_site)
+    code, output, steps = roll(
+        {"deployment_start one on a": {"findings": [finding("rolled_back", "a", "", "")]}}, as_site=as_site
+    )
 
     assert code == 2, output
     assert "FAULT rolled_back on a" in output.rpartition("TASK [")[2]
-    assert [step for step in steps if step.startswith("heads_stopped")] == ["heads_stopped one two on a", "heads_stopped two on b"]
+    assert [step for step in steps if step.startswith("heads_stopped")] == [
+        "heads_stopped one two on a",
+        "heads_stopped two on b",
+    ]
     assert "deployment_probe two on b" in steps
     assert "listed on a" in steps
     assert ("final gateway on a" in steps) == as_site
@@ -94,7 +113,9 @@ def test_a_step_that_fails_on_one_node_ends_the_change_and_still_reaches_the_gat
 
 
 def test_the_next_replica_stops_only_once_the_gateway_uses_the_first(roll):
-    code, output, steps = roll({"routed on a": {"findings": [finding("replica_not_routed", "a", "", "")]}}, as_site=True)
+    code, output, steps = roll(
+        {"routed on a": {"findings": [finding("replica_not_routed", "a", "", "")]}}, as_site=True
+    )
 
     assert code == 0, output
     on_the_way = [step for step in steps if step in ("routed on a", "gateway on a", "heads_stopped one two on b")]
