@@ -1,5 +1,14 @@
 ---
 # Takes __serving_own.
+- name: Say which settings differ from what runs
+  ansible.builtin.debug:
+    msg: "{{ __serving_differences }}"
+  vars:
+    __serving_differences: "{{ __serving_own.services | sparkrig.cluster.restart_reasons(ansible_facts['spark'], sparkrig_deployments) }}"
+  when:
+    - ansible_check_mode or ansible_diff_mode
+    - __serving_differences != []
+
 - name: Write each rank's spec
   sparkrig.cluster.managed_file:
     path: "{{ item.spec_path }}"
@@ -18,6 +27,12 @@
   loop_control:
     label: "{{ item.name }}"
   register: __serving_units
+
+- name: Keep the GPU in running containers when systemd reloads
+  sparkrig.cluster.gpu_containers:
+    node: "{{ inventory_hostname }}"
+    consent: "{{ __sparkrig_plan.take_over }}"
+  when: __serving_units is changed or __serving_own.starts != []
 
 # A start reloads too.
 - name: Have systemd read the units that changed without a restart
