@@ -1,13 +1,16 @@
 """Removes a model from sparkrig's own folders, unless it is in use. The owner's folders are never touched."""
 
 import os
+import re
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TypedDict
 
 from .. import files, jobs
 from ..findings import Finding, finding
-from ..serving import engine_unit, last_good, local_models, ollama_sources
+from ..serving import engine_unit, last_good, local_models, ollama_sources, spec
+from ..serving.spec import InOllama
 from . import ollama_manifests, proofs, sources, store
 from .listing import Listing
 from .ollama_manifests import Manifest
@@ -33,16 +36,30 @@ class Removed(TypedDict):
     findings: list[Finding]
 
 
-def _users(folder: str) -> list[str]:
-    """Processes that name, mount, map or have open a folder. Only its end is matched, for those in containers."""
-    found = []
+def _is_another_copy(process: Path, mention: str, home: Path) -> bool:
+    """Tell whether this path, as the process sees it, is known to be another folder than `home`."""
+    if not mention.startswith("/"):
+        return False
+    try:
+        return not (process / "root" / mention.lstrip("/")).samefile(home)
+    except OSError:
+        return False
+
+
+def _users(store_folder: Path, folder: str) -> list[str]:
+    """Processes that name, mount, map or have open a folder. Only its end is matched, for those in containers.
+
+    The owner's Hugging Face cache has folders with the same end, and a process that uses one of those does not count.
+    """
+    found, path_to_folder = [], re.compile(rf"(?<![^\s\0,=:])[^\s\0,=:]*{re.escape(folder)}")
     for process in Path("/proc").glob("[0-9]*"):
         traces = [files.read_text(process / name) for name in ("cmdline", "maps", "mountinfo")]
         with suppress(OSError):
             for descriptor in (process / "fd").iterdir():
                 with suppress(OSError):
                     traces.append(str(descriptor.readlink()))
-        if any(folder in trace for trace in traces):
+        mentions = {path for trace in traces if folder in trace for path in path_to_folder.findall(trace)}
+        if not all(_is_another_copy(process, mention, store_folder / folder) for mention in mentions):
             found.append(f"{files.read_value(process / 'comm')} (process {process.name})")
     return found
 
@@ -64,25 +81,55 @@ def remove_stored(folder: Path, model: Listing) -> None:
     store.entry_path(folder, model).unlink(missing_ok=True)
 
 
-def _in_ollama(places: Places, removal: Removal) -> tuple[list[Manifest], list[str]]:
-    """Its manifests, with the names that deployments gave it, and the deployments that are still installed."""
-    every = ollama_manifests.read_all(places.ollama_store)
+def _served_by_ollama() -> dict[str, InOllama]:
+    """Return what each installed Ollama deployment serves. One whose spec cannot be read is left out."""
+    served = {}
+    for name in engine_unit.installed_deployments():
+        with suppress(OSError, ValueError, LookupError):
+            served[name] = spec.read(name)["ollama"]
+    return served
+
+
+def _own_manifests(
+    places: Places, removal: Removal, every: list[Manifest], served: Iterable[InOllama]
+) -> list[Manifest]:
+    """Return the manifests under which Ollama keeps this source, and not those of another with the same weights."""
+    if removal["revision"]:
+        return []
+    stored = [entry["listing"] for entry in store.entries(places.store)]
     prefixes = tuple(ollama_sources.name_prefix(name) + ":" for name in (removal["name"], *removal["sources"]))
-    stored = (entry["listing"] for entry in store.entries(places.store))
+    known = {*local_models.imported(), *(one["source"] for one in stored), *(one["source"] for one in served)}
+    others = [name for name in known if {name, ollama_sources.source_of(name)}.isdisjoint(removal["sources"])]
+    other_prefixes = tuple(ollama_sources.name_prefix(name) + ":" for name in others)
     # However a deployment spelt its name, a GGUF is the same file in both stores.
     shared = {f"sha256:{f['digest']}" for one in stored if one["source"] in removal["sources"] for f in one["files"]}
-    own = [
+
+    def is_own(manifest: Manifest) -> bool:
+        if manifest.name.startswith(prefixes) or manifest.name == removal["name"]:
+            return True
+        has_same_weights = bool(manifest.weights) and manifest.weights.keys() <= shared
+        return has_same_weights and not manifest.name.startswith(other_prefixes)
+
+    return [one for one in every if one.name.startswith(ollama_sources.NAMESPACE) and is_own(one)]
+
+
+def _in_ollama(places: Places, removal: Removal) -> tuple[list[Manifest], list[str]]:
+    """Its manifests, with the names that deployments gave it, and the deployments that are still installed."""
+    every, served = ollama_manifests.read_all(places.ollama_store), _served_by_ollama()
+    own = _own_manifests(places, removal, every, served.values())
+    own_names = [one.name for one in own]
+    # A deployment's name for its model shows only the weights. Its spec says which source they came from.
+    elsewhere = {f"{name.lower()}:latest" for name, model in served.items() if model["stored"] not in own_names}
+    aliases = [
         one
         for one in every
-        if one.name.startswith(prefixes)
-        or one.name == removal["name"]
-        or (one.weights and one.weights.keys() <= shared)
+        if "/" not in one.name
+        and one.name.lower() not in elsewhere
+        and any(one.weights == source.weights for source in own)
     ]
-    own = [one for one in own if one.name.startswith(ollama_sources.NAMESPACE) and not removal["revision"]]
-    aliases = [one for one in every if "/" not in one.name and any(one.weights == source.weights for source in own)]
     installed = {f"{name.lower()}:latest": name for name in engine_unit.installed_deployments()}
     users = [installed[alias.name.lower()] for alias in aliases if alias.name.lower() in installed]
-    earlier = (name for name in last_good.users_in_ollama([one.name for one in own]) if name not in users)
+    earlier = (name for name in last_good.users_in_ollama(own_names) if name not in users)
     return own + aliases, [
         f"deployment {name}" for name in (*users, *(f"{n}, which last worked with it" for n in earlier))
     ]
@@ -106,7 +153,7 @@ def remove(node: str, places: Places, removals: list[Removal], *, check: bool) -
         ]
         manifests, users = _in_ollama(places, removal)
         for folder in (sources.folder_of(model["source"], model["revision"]) for model in models):
-            users += _users(folder) + jobs.units_at_work_on(folder)
+            users += _users(places.store, folder) + jobs.units_at_work_on(folder)
             users += [f"deployment {name}, which last worked with it" for name in last_good.users_of(folder)]
         if users:
             measured = f"{removal['name']}: {', '.join(users)}"

@@ -8,7 +8,7 @@ from .. import files, records
 RECORD = "imports"
 
 
-def _imported() -> list[str]:
+def imported() -> list[str]:
     return list(records.read_all().get(RECORD, {}).get("paths", []))
 
 
@@ -17,14 +17,14 @@ def _write(paths: list[str]) -> None:
 
 
 def note_import(path: str) -> None:
-    if path not in _imported():
-        _write([*_imported(), path])
+    if path not in imported():
+        _write([*imported(), path])
 
 
 def forget_import(path: str) -> None:
-    if path in _imported():
-        _write([other for other in _imported() if other != path])
+    if path in imported():
+        _write([other for other in imported() if other != path])
 
 
 def missing(paths: Iterable[str]) -> list[str]:
-    return [path for path in paths if not Path(path).exists() and path not in _imported()]
+    return [path for path in paths if not Path(path).exists() and path not in imported()]
