@@ -5,12 +5,21 @@ import pwd
 from functools import partial
 from pathlib import Path
 
-from .. import additions
+from .. import additions, files
 from ..host import accounts, apt, packages
 from . import services, storage
 from .steps import Kept, Order, Step, Steps, deleting, must, require, running
 
 _FOR_CONTAINERS = ("docker", "containerd", "nvidia-container")
+# The system accounts that packages make, and leave when they are removed.
+_ACCOUNT_OF_PACKAGE = {
+    "haproxy": "haproxy",
+    "iperf3": "iperf3",
+    "prometheus": "prometheus",
+    "prometheus-node-exporter": "prometheus",
+}
+# `sparkrig init` gives its key this comment.
+_CONTROLLER_KEY = "sparkrig controller"
 _DEPENDS_ONLY = tuple(f"-oAPT::AutoRemove::{kind}Important=false" for kind in ("Recommends", "Suggests"))
 
 
@@ -66,6 +75,7 @@ def remove_account(order: Order) -> Steps:
     """After the weights. An account with another home is the owner's."""
     account, store = _account(order.service_user), order.places.ollama_store
     if account and Path(account.pw_dir) != accounts.SERVICE_HOME:
+        yield Kept(f"the account {account.pw_name}, which sparkrig did not make")
         return
     if account and storage.has_files(store) and not (order.weights and order.check):
         yield Kept(f"the account {account.pw_name}, which owns {store}")
@@ -74,3 +84,20 @@ def remove_account(order: Order) -> Steps:
         # Its session may linger after the last login from a peer.
         yield running(f"remove the account {account.pw_name}", "userdel", "--force", account.pw_name)
     yield from deleting(accounts.SERVICE_HOME)
+
+
+def name_remaining_access(order: Order) -> Steps:
+    """Name the key and the accounts that stay. It must come before the record of the packages is deleted."""
+    if login := _account(order.login_user):
+        keys = Path(login.pw_dir, ".ssh/authorized_keys")
+        if any(line.rstrip().endswith(f" {_CONTROLLER_KEY}") for line in files.read_text(keys).splitlines()):
+            yield Kept(
+                "the key from `sparkrig init`, with which the controller logs in; "
+                f"to revoke it, delete the line that ends in `{_CONTROLLER_KEY}` from {keys}"
+            )
+    added = {_ACCOUNT_OF_PACKAGE[name] for name in additions.read("packages") if name in _ACCOUNT_OF_PACKAGE}
+    for name in sorted(added):
+        if _account(name):
+            yield Kept(
+                f"the account {name}, which its package made; once that is gone, `sudo deluser {name}` removes it"
+            )

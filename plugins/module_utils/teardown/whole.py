@@ -16,6 +16,7 @@ _PARTS = (
     software.remove_packages,
     storage.remove_weights,
     software.remove_account,
+    software.name_remaining_access,
     storage.remove_folders,
     storage.tidy,
 )

@@ -1,12 +1,15 @@
 import getpass
 import json
+import pwd
 import shutil
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.sparkrig.cluster.plugins.module_utils import ledger, managed_files, records
+from ansible_collections.sparkrig.cluster.plugins.module_utils import additions, files, ledger, managed_files, records
 from ansible_collections.sparkrig.cluster.plugins.module_utils.host import docker_daemon
-from ansible_collections.sparkrig.cluster.plugins.module_utils.teardown import settings, steps, storage
+from ansible_collections.sparkrig.cluster.plugins.module_utils.teardown import settings, software, steps, storage
 
 LOG_OPTIONS = {"max-size": "50m", "max-file": "3"}
 
@@ -97,3 +100,26 @@ def test_state_of_a_later_release_is_refused():
     assert records.too_new("a", {"rails": {"format": 1}}) == []
     assert records.too_new("a", {"rails": {"format": 2}})[0]["name"] == "state_too_new"
     assert records.too_new("a", {"rails": {"format": records.FORMAT - 1}}) == []
+
+
+@pytest.mark.parametrize(
+    ("comment", "packages", "named"),
+    [
+        ("me@laptop", ["nvtop"], []),
+        ("sparkrig controller", [], ["the key from `sparkrig init`"]),
+        (
+            "me@laptop",
+            ["haproxy", "iperf3", "prometheus", "prometheus-node-exporter"],
+            ["the account haproxy", "the account prometheus"],
+        ),
+    ],
+)
+def test_the_key_and_the_accounts_that_stay_are_named(tmp_path, model_node, monkeypatch, comment, packages, named):
+    accounts = [SimpleNamespace(pw_name=name, pw_dir=str(tmp_path / name)) for name in ("me", "haproxy", "prometheus")]
+    monkeypatch.setattr(pwd, "getpwall", lambda: accounts)
+    files.write_atomically(tmp_path / "me/.ssh/authorized_keys", f"ssh-ed25519 AAAA {comment}\n")
+    files.write_atomically(Path(records.path_of(additions.RECORD)), additions.text_with({}, packages=packages))
+
+    kept = software.name_remaining_access(SimpleNamespace(login_user="me"))
+
+    assert [one.text.partition(",")[0] for one in kept] == named
