@@ -72,6 +72,7 @@ def _node(name, number):
         "images": [{"name": "vllm-node", "id": "sha256:1", "layers": ["one"]}],
         "ollama_clients": {},
         "caches": [],
+        "versions": {"DGX OS": "7.6.0", "docker-ce": "5:28.3.3-1~ubuntu.24.04~noble"},
     }
     return Node(name, facts, seen)
 

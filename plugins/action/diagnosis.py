@@ -10,7 +10,7 @@ from ansible.plugins.action import ActionBase
 from ..module_utils.fabric.bandwidth import describe_measurement
 from ..module_utils.findings import Finding
 from ..plugin_utils import role_settings, settings, values
-from ..plugin_utils.doctor import bundle, diagnosis, rails
+from ..plugin_utils.doctor import bundle, configuration, diagnosis, rails
 from ..plugin_utils.doctor.patients import Absence, Case, Node
 from ..plugin_utils.plain import plain
 from ..plugin_utils.playbook import conclude
@@ -37,10 +37,12 @@ class ActionModule(ActionBase):
         case = Case(nodes, parsed, variables, absent, given.get("sparkrig_deployments"))
         return case, found + settings.misspelt(task_vars)
 
-    def _write_bundle(self, path: Path, case: Case, made: diagnosis.Diagnosis, hostvars: Any) -> None:
+    def _write_bundle(self, path: Path, case: Case, made: diagnosis.Diagnosis, task_vars: dict[str, Any]) -> None:
+        hostvars = task_vars["hostvars"]
+        changed_settings = list(configuration.settings(task_vars, self._templar.template))
         users = (str(plain(hostvars[name].get("ansible_user", ""))) for name in (*case.facts, *case.absent))
         try:
-            path.write_text(bundle.text_of(case, made, [getpass.getuser(), *users]))
+            path.write_text(bundle.text_of(case, made, [getpass.getuser(), *users], changed_settings))
         except OSError as error:
             raise BadValueError(f"{path}: {error.strerror}", "a file that can be written") from None
 
@@ -60,7 +62,7 @@ class ActionModule(ActionBase):
             made = diagnosis.make(case, plain(self._task.args["link_results"]), measure=measure)
             made.findings.extend(found)
             if place:
-                self._write_bundle(place, case, made, task_vars["hostvars"])
+                self._write_bundle(place, case, made, task_vars)
         except BadValueError as error:
             return conclude(task_vars, [*found, settings.bad_setting(variable, error)])
         lines = [made.overview, f"Link: {made.link}", *map(describe_measurement, made.measurements)]

@@ -5,7 +5,7 @@ from typing import TypedDict
 
 from ..host import network, units
 from ..models import places
-from . import caches, containers, engines, machine, processes
+from . import caches, containers, engines, machine, processes, versions
 
 
 class Examination(TypedDict):
@@ -16,6 +16,7 @@ class Examination(TypedDict):
     images: list[containers.Image]
     ollama_clients: dict[str, int]
     caches: list[caches.Damage]
+    versions: dict[str, str]
 
 
 def read(answer_seconds: float) -> Examination:
@@ -34,4 +35,5 @@ def read(answer_seconds: float) -> Examination:
             ended=list(containers.ended(listed, kinds)),
             images=containers.images(listed),
             ollama_clients=containers.ollama_clients(listed),
+            versions=versions.read(),
         )

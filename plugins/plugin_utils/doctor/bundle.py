@@ -11,6 +11,7 @@ from ...module_utils.doctor import redaction
 from ...module_utils.fabric.bandwidth import describe_measurement
 from ...module_utils.findings import describe_all
 from ..values import BadValueError
+from . import configuration
 from .diagnosis import Diagnosis
 from .patients import Case
 
@@ -69,9 +70,12 @@ def scrubbed(text: str, case: Case, users: Iterable[str]) -> str:
     )
 
 
-def _sections(case: Case, diagnosis: Diagnosis) -> Iterator[tuple[str, str]]:
+def _sections(case: Case, diagnosis: Diagnosis, settings: Iterable[str]) -> Iterator[tuple[str, str]]:
     yield "Findings", describe_all(diagnosis.findings) or "None."
     yield "Nodes", diagnosis.overview
+    yield "Versions", "\n".join(configuration.versions(case))
+    yield "Models", "\n".join(configuration.models(case)) or "None."
+    yield "Settings that differ from the defaults", "\n".join(settings) or "None."
     yield "Link", "\n".join((diagnosis.link, *map(describe_measurement, diagnosis.measurements)))
     for node in case.nodes:
         yield f"Kernel log of {node.name}", "\n".join(node.seen["machine"]["kernel_log"].splitlines()[-LOG_LINES:])
@@ -91,9 +95,9 @@ def _fenced(text: str) -> str:
     return f"{fence}text\n{printable}\n{fence}"
 
 
-def text_of(case: Case, diagnosis: Diagnosis, users: Iterable[str]) -> str:
+def text_of(case: Case, diagnosis: Diagnosis, users: Iterable[str], settings: Iterable[str] = ()) -> str:
     clean = partial(scrubbed, case=case, users=list(users))
-    sections = ((clean(title), _fenced(clean(text))) for title, text in _sections(case, diagnosis) if text)
+    sections = ((clean(title), _fenced(clean(text))) for title, text in _sections(case, diagnosis, settings) if text)
     body = "".join(f"\n## {title}\n\n{text}\n" for title, text in sections)
     note = "Secrets, serial numbers, user and host names and public addresses have been removed."
     return f"{HEADING}\n{note}\n{body}"
