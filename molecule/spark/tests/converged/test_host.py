@@ -14,11 +14,12 @@ def test_nccl_settings_name_each_nodes_own_cabled_ports(nodes, name, cage):
 
     for text in (
         host.check_output("runuser -l owner -c env"),
-        host.file("/etc/nccl.conf").content_string,
         host.file("/etc/sparkrig/nccl.env").content_string,
     ):
         assert {rails, f"NCCL_SOCKET_IFNAME=enp1s0f{cage}np{cage}", "NCCL_NET=IB"} <= set(text.splitlines())
         assert "GID_INDEX" not in text
+    block = host.file("/etc/nccl.conf").content_string.splitlines()
+    assert [line for line in block if line.startswith("NCCL_")] == ["NCCL_NET_PLUGIN=none", rails]
 
 
 def test_rdma_tools_are_installed(node):
