@@ -20,7 +20,7 @@ options:
     required: true
     choices: [listed, read, asked, routed, held, heads_stopped, workers_stopped, released, retried, forgotten, repaired]
   replicas:
-    description: With O(state=asked), the questions to ask. With O(state=routed), the replicas that the gateway must reach.
+    description: With O(state=asked), the questions to ask. With O(state=routed), those that the gateway must reach.
     type: list
     elements: dict
     default: []

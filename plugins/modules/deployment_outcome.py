@@ -15,7 +15,7 @@ options:
     type: list
     elements: str
   failure:
-    description: In place of O(probes), the result of a task that failed. It is empty if the task failed on another node.
+    description: In place of O(probes), the result of a task that failed. It is empty if another node failed.
     type: dict
   node:
     description: The node of that result.

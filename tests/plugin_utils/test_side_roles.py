@@ -35,6 +35,7 @@ SERIES = {
     "DeploymentInterrupted": {"sparkrig_deployment_incident_timestamp_seconds": (3000, 1)},
     "GatewayDown": {"sparkrig_gateway_up": (0, 1)},
     "ReplicaUnreachable": {'sparkrig_gateway_replica_up{deployment="chat"}': (0, 0), READY: (1, 0)},
+    # The alert is expected to carry the first series' labels.
     "DeploymentNotRouted": {'sparkrig_gateway_up{deployment="chat"}': (1, 0), READY: (1, 1)},
     "NodeNeedsCare": {"sparkrig_node_troubles": (1, 0)},
 }

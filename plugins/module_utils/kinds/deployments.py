@@ -33,7 +33,7 @@ KINDS: dict[str, Kind] = {
     "unit_not_enabled": blocker("A service would not start at boot", "Run `sparkrig up`."),
     "record_damaged": blocker(
         "A file in which a node remembers its state cannot be read",
-        "Run `sparkrig up`, which may restart the deployment. If it happens again, look for disk errors in `sudo dmesg`.",
+        "Run `sparkrig up`, which may restart the deployment. If it recurs, look for disk errors in `sudo dmesg`.",
     ),
     "record_set_aside": warning(
         "A damaged record could not be made again, and was set aside",

@@ -7,12 +7,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.sparkrig.cluster.plugins.module_utils import disks, files, gateway_routes, records
+from ansible_collections.sparkrig.cluster.plugins.module_utils import disks, files, gateway, gateway_routes, records
 from ansible_collections.sparkrig.cluster.plugins.module_utils.findings import finding
 from ansible_collections.sparkrig.cluster.plugins.module_utils.host import units
 from ansible_collections.sparkrig.cluster.plugins.module_utils.serving import damage, questions, starts, states, status
 from ansible_collections.sparkrig.cluster.plugins.module_utils.serving import spec as specs
+from ansible_collections.sparkrig.cluster.plugins.plugin_utils.gateway.haproxy import Model, Server
 from builders import unit
+from lab import local_gateway
 from serving_builders import Served
 
 GIB = 2**30
@@ -134,3 +136,22 @@ def test_a_replica_is_asked_and_awaited_through_the_gateway(systemd, monkeypatch
     assert [one["name"] for one in reply["findings"]] == asked
     assert all(one["node"] == "renamed" for one in reply["findings"])
     assert [one["name"] for one in questions.unrouted([question], 0)] == awaited
+
+
+def test_the_real_gateway_passes_each_question_to_its_replica_and_names_a_silent_relay(systemd, monkeypatch):
+    monkeypatch.setattr(questions, "CHECK_SECONDS", 2)
+    question = questions.for_deployment("a", "chat", 1) | {"is_through_gateway": True}
+    asked = [question | {"node": node, "spec_node": node, "expect": f"engine-{node}"} for node in "abc"]
+    with (
+        local_gateway.engine("engine-a") as (own, _),
+        local_gateway.engine("engine-b") as (other, _),
+        local_gateway.LocalGateway() as front,
+    ):
+        silent = Server("c", "127.0.0.1", local_gateway.free_port(), source="127.0.0.1")
+        front.serve([Model("chat", "vllm", [Server("a", "127.0.0.1", own), front.relay("b", {"chat": other}), silent])])
+        monkeypatch.setattr(gateway, "SOCKETS", front.folder)
+
+        replies = questions.ask_all("a", asked, 10)
+
+    assert [reply["answer"] for reply in replies] == ["engine-a", "engine-b", ""]
+    assert [one["name"] for reply in replies for one in reply["findings"]] == ["relay_unreachable"]
