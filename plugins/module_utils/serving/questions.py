@@ -41,7 +41,7 @@ def for_deployment(node: str, name: str, seconds: float) -> Question:
         port, task = spec["port"], spec["task"]
         prompt, expect = spec["checks"]["prompt"], spec["checks"]["expect"]
     else:
-        port, task, asked = record.get("port", 0), record.get("task"), record.get("probe", {})
+        port, task, asked = record.get("port", 0), record.get("task") or "", record.get("probe", {})
         prompt, expect = asked.get("prompt", probe.PROMPT), asked.get("expect", probe.EXPECT)
     return Question(
         name=name,
