@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypedDict
 
-from . import files, records
+from . import files, key_store, records
 from .fabric import hotplug, netplan, ports, traffic
 from .host import accounts, docker, gpu, network, packages, system, ufw, units
 from .serving import local_models, running_settings, spec, states
@@ -34,6 +34,8 @@ class NodeFacts(TypedDict):
     # What each interface sent while the node was being read.
     sending_gbits: dict[str, float]
     records: dict[str, dict[str, Any]]
+    # The gateway's key book, in the form of its record.
+    keys: dict[str, Any]
     missing_models: list[str]
     # What each deployment last ran with, by its name.
     running_settings: dict[str, running_settings.Settings]
@@ -64,6 +66,7 @@ def read(service_user: str, model_paths: Sequence[str]) -> NodeFacts:
             ufw=firewall.result(),
             sending_gbits=meter.gbits(),
             records=records.read_all() | states.unsaved_records(),
+            keys=key_store.read().record,
             missing_models=local_models.missing(model_paths),
             running_settings=running_settings.read_all(),
             program=hashlib.sha256(files.read_text(spec.NODE_PROGRAM).encode(errors="surrogateescape")).hexdigest(),

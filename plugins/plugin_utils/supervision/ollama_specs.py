@@ -65,7 +65,7 @@ def of_replica(plan: Plan, deployment: Deployment, node: str, given: Given, decl
             context=deployment["context"] or 0,
         ),
     }
-    return specs.with_shared_id([spec], declared)
+    return specs.with_shared_id(plan, [spec], declared)
 
 
 def runs_bare_as_declared(spec: Spec, deployment: Deployment, facts: Facts, given: Given, declared: Any) -> bool:
