@@ -59,9 +59,10 @@ def left_out(name: str, ranks: Sequence[str], in_play: Sequence[str]) -> list[Fi
 
 def halved(name: str, node: str, facts: Mapping[str, NodeFacts], in_play: Sequence[str]) -> list[Finding]:
     """For a service that is about to stop. A node that has left the cluster cannot be waited for."""
-    record = facts[node]["records"].get(states.placement_name(name), {})
-    ranks = [rank for rank in record["nodes"] if rank in facts] if record.get("layout") == "split" else []
-    return left_out(name, ranks, in_play)
+    # Not by the names in the record, which are stale after a rename.
+    records_by_node = {rank: own["records"].get(states.placement_name(name), {}) for rank, own in facts.items()}
+    ranks = sorted(rank for rank, record in records_by_node.items() if record.get("layout") == "split")
+    return left_out(name, ranks, in_play) if node in ranks else []
 
 
 def installed(facts: NodeFacts) -> list[str]:

@@ -72,11 +72,11 @@ def test_a_limit_may_mend_one_end_or_set_up_a_new_one():
         assert half_rails.find(plan_for(facts, take_over=True, rail_subnets=FIRST), facts, ["a"]) == []
 
 
-def test_removing_half_a_split_is_refused_before_the_first_role():
+def test_removing_half_a_split_is_refused_before_the_first_role_even_after_a_rename():
     facts = sparks()
     for own in facts.values():
         own["units"]["sparkrig-deployment-big.service"] = unit()
-        own["records"][states.placement_name("big")] = {"layout": "split", "nodes": ["a", "b"]}
+        own["records"][states.placement_name("big")] = {"layout": "split", "nodes": ["old-a", "old-b"]}
 
     assert names(early(facts, {}, ["base_os", "serving"], "a")) == [("split_limited", "")]
     assert early(facts, {}, ["base_os"], "a") == []

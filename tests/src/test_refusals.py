@@ -37,6 +37,8 @@ class ActionModule(ActionBase):
     _requires_connection = False
 
     def run(self, tmp=None, task_vars=None):
+        with open(task_vars["made_up_facts"] + ".locked", "w") as note:
+            note.write(self._task.delegate_to)
         return {}
 """
 SECRET = "planted-secret-of-some-length"
@@ -69,7 +71,10 @@ def rig(collection, tmp_path, monkeypatch):
         closed.bind(("127.0.0.1", 0))
 
         def make(variables="", facts=None, on_b=None, **options):
-            (tmp_path / "facts.json").write_text(json.dumps(facts or sparks()))
+            facts = facts or sparks()
+            for own in facts.values():
+                own["docker"]["gpu_at_risk"] = []
+            (tmp_path / "facts.json").write_text(json.dumps(facts))
             shared = {
                 "ansible_host": "127.0.0.1",
                 "ansible_port": closed.getsockname()[1],
@@ -285,6 +290,16 @@ def test_a_variable_outside_vars_is_refused_under_a_limit_too(rig):
     ((_, _, measured),) = refusals(one.up(limit="a"))
 
     assert measured.startswith("gateway_port: ignored at")
+
+
+@pytest.mark.parametrize(("machines", "locked"), [(("02:09", "02:01"), "b"), (("", ""), "a")])
+def test_the_run_lock_is_on_the_same_machine_whatever_its_name(rig, tmp_path, machines, locked):
+    facts = sparks()
+    for own, machine in zip(facts.values(), machines, strict=True):
+        own["network"]["machine"] = machine
+
+    assert rig(facts=facts).up(limit="a", tags="preflight").ok
+    assert (tmp_path / "facts.json.locked").read_text() == locked
 
 
 def test_runs_of_one_cluster_in_several_threads_keep_their_variables_apart(rig, collection, monkeypatch, tmp_path):

@@ -13,6 +13,9 @@
     - name: Read the nodes
       ansible.builtin.import_tasks: read.yml
 
+    - name: Read the nodes that this run leaves out
+      ansible.builtin.import_tasks: read_left_out.yml
+
     # After the facts are read, since a variable may be set from them.
     - name: Check the variables of the roles
       sparkrig.cluster.role_variables:
@@ -21,15 +24,6 @@
     - name: Keep other runs out
       ansible.builtin.import_tasks: lock.yml
       when: __sparkrig_exclusive | default(false) and not ansible_check_mode
-
-    - name: Read the nodes that this run leaves out
-      sparkrig.cluster.spark_facts:
-        service_user: "{{ sparkrig_service_user }}"
-        model_paths: "{{ sparkrig_deployments | sparkrig.cluster.model_paths }}"
-      loop: "{{ __sparkrig_nodes | difference(ansible_play_batch) }}"
-      delegate_to: "{{ item }}"
-      delegate_facts: true
-      run_once: true
 
     - name: Plan
       ansible.builtin.import_tasks: plan.yml
