@@ -1,7 +1,7 @@
 """The systemd services of one node: their files, and those that should be gone."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from ..module_utils import records
 from ..module_utils.findings import Finding, finding
@@ -59,9 +59,10 @@ def left_out(name: str, ranks: Sequence[str], in_play: Sequence[str]) -> list[Fi
 
 def halved(name: str, node: str, facts: Mapping[str, NodeFacts], in_play: Sequence[str]) -> list[Finding]:
     """For a service that is about to stop. A node that has left the cluster cannot be waited for."""
-    record = facts[node]["records"].get(states.placement_name(name), {})
-    ranks = [rank for rank in record["nodes"] if rank in facts] if record.get("layout") == "split" else []
-    return left_out(name, ranks, in_play)
+    # Not by the names in the record, which are stale after a rename.
+    records_by_node = {rank: own["records"].get(states.placement_name(name), {}) for rank, own in facts.items()}
+    ranks = sorted(rank for rank, record in records_by_node.items() if record.get("layout") == "split")
+    return left_out(name, ranks, in_play) if node in ranks else []
 
 
 def installed(facts: NodeFacts) -> list[str]:
@@ -70,6 +71,14 @@ def installed(facts: NodeFacts) -> list[str]:
 
 def running(facts: NodeFacts) -> list[str]:
     return [name for name in installed(facts) if facts["units"][engine_unit.name_of(name)]["active"]]
+
+
+def undeclared(declared: Any, facts: Mapping[str, NodeFacts]) -> list[Finding]:
+    """Return a fault if the nodes have deployments and sparkrig_deployments is unset or null."""
+    names = sorted({name for own in facts.values() for name in installed(own)})
+    if declared is not None or not names:
+        return []
+    return [finding("deployments_undeclared", "", f"the nodes have {', '.join(names)}", "sparkrig_deployments")]
 
 
 def halved_by_leaving(
