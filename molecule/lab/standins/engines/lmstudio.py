@@ -10,7 +10,7 @@ import sys
 import time
 from pathlib import Path
 
-from . import common
+from . import api, common
 
 HOME = Path.home() / ".lmstudio"
 PID, LOADED, SERVER = (HOME / ".internal" / name for name in ("pid", "loaded", "server"))
@@ -36,7 +36,7 @@ def _daemon_up() -> None:
     with listener:
         while not (SERVER.exists() and SERVER.read_text()):
             time.sleep(0.1)
-        common.serve("127.0.0.1", int(SERVER.read_text()), LOADED.read_text(), "chat")
+        api.serve("127.0.0.1", int(SERVER.read_text()), LOADED.read_text(), "chat")
 
 
 def _load(key: str, words: list[str]) -> None:

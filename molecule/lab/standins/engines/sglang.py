@@ -4,7 +4,7 @@ import argparse
 import os
 import signal
 
-from . import common
+from . import api, common
 
 VALUES = """
     model-path served-model-name host dist-init-addr kv-cache-dtype attention-backend reasoning-parser tool-call-parser
@@ -33,6 +33,6 @@ def main() -> None:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         peers[0].recv(1)
     else:
-        common.serve(
+        api.serve(
             options.host, options.port, options.served_model_name, "embedding" if options.is_embedding else "chat"
         )

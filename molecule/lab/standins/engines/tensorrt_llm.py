@@ -8,7 +8,7 @@ from pathlib import Path
 
 import yaml
 
-from . import common
+from . import api, common
 
 LIMITS = "max_batch_size max_seq_len max_num_tokens"
 OPTIONS = {
@@ -42,7 +42,7 @@ def _serve() -> None:
     common.require(options.tp_size * options.pp_size == ranks, f"mpirun has started {ranks} ranks")
     common.require((options.backend == "tensorrt") == Path(options.model, "rank0.engine").exists(), "wrong backend")
     common.load(options.tokenizer or options.model)
-    common.serve(options.host, options.port, Path(options.model).name, "chat")
+    api.serve(options.host, options.port, Path(options.model).name, "chat")
 
 
 def _launch() -> None:

@@ -5,7 +5,7 @@ import json
 import os
 from pathlib import Path
 
-from . import common, moods
+from . import api, common, moods
 
 VALUES = """
     host served-model-name kv-cache-dtype runner master-addr distributed-executor-backend attention-backend
@@ -71,4 +71,13 @@ def main() -> None:
     tools = ["tools"] * bool(options.enable_auto_tool_choice and options.tool_call_parser)
     task = "embedding" if options.runner == "pooling" else "chat"
     metrics = ["metrics"] * (not options.disable_log_stats)
-    common.serve(options.host, options.port, options.served_model_name, task, *tools, *metrics, workers=peers[1:])
+    api.serve(
+        options.host,
+        options.port,
+        options.served_model_name,
+        task,
+        *tools,
+        *metrics,
+        workers=peers[1:],
+        shutdown_timeout=getattr(options, "shutdown_timeout", 0),
+    )
