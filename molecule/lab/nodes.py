@@ -97,5 +97,9 @@ class Lab:
         hosts = {node: {"ansible_host": one.address, "ansible_port": one.port} for node, one in logins.items()}
         (self.inventory / "hosts.yml").write_text(yaml.safe_dump({"sparks": {"hosts": hosts, "vars": values}}))
         shared, own = CHECKOUT / "molecule/lab/inventory", CHECKOUT / "molecule" / self.scenario.name / "inventory"
-        for layer in (shared / "lab.yml", *[shared / "vm.yml"] * self.virtual, *own.glob("*.yml")):
-            (self.inventory / layer.name).symlink_to(layer)
+        layers = [shared / "lab.yml", *own.glob("*.yml")]
+        if self.virtual:
+            layers.append(shared / "vm.yml")
+        # They are copies, so that editing the demo's inventory leaves the checkout alone.
+        for layer in layers:
+            shutil.copy(layer, self.inventory)
