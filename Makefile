@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 LAB := PYTHONPATH=$(CURDIR)/molecule $(BIN)/python -m lab
 NEED_DEBS := plugin_utils/gateway/test_haproxy.py plugin_utils/test_side_roles.py src/test_client.py
 
-.PHONY: setup demo demo-down test lint unit test-controller test-default test-spark test-roce test-models test-engines test-faults test-gateway test-install bench-rerun bench-scale bench-plan bench-gate bench-gateway bench-copy bench-recovery docs
+.PHONY: setup demo demo-down test lint unit test-controller test-default test-spark test-roce test-models test-engines test-faults test-gateway test-upgrade test-install bench-rerun bench-scale bench-plan bench-gate bench-gateway bench-copy bench-recovery docs
 # The labs need the whole machine.
 .NOTPARALLEL:
 
@@ -35,7 +35,7 @@ test-controller: setup
 	$(BIN)/ansible-playbook --syntax-check site.yml
 	$(BIN)/pytest -q tests/plugin_utils tests/src $(addprefix --ignore=tests/,$(NEED_DEBS))
 
-test-default test-spark test-models test-engines test-gateway: test-%: setup
+test-default test-spark test-models test-engines test-gateway test-upgrade: test-%: setup
 	@$(LAB) test $*
 
 test-faults: setup

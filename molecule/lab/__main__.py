@@ -5,13 +5,15 @@ import json
 import subprocess
 import sys
 
-from . import bench_copy, bench_gate, bench_gateway, bench_recovery, bench_rerun, bench_scale, installs
+from . import bench_copy, bench_gate, bench_gateway, bench_recovery, bench_rerun, bench_scale, installs, releases
 from .machine import CHECKOUT, LabError, run, say
 from .nodes import Lab
-from .scenarios import SCENARIO_BY_LAB
+from .scenarios import SCENARIO_BY_LAB, UPGRADE
 
 
 def test(name: str) -> None:
+    if name == UPGRADE.name:
+        releases.require_commit(releases.OLDEST)
     # The nodes are started here and not by Molecule, where sudo would have no terminal to ask on.
     with Lab(name).fresh():
         run("molecule", "reset", "--scenario-name", name, cwd=CHECKOUT)

@@ -17,7 +17,8 @@ class RemoteHub:
 
     def start(self) -> None:
         self._host.run(f"mkdir -p {ROOT}; systemd-run --unit=hub --collect /opt/standins/hub.py {ROOT} 127.0.0.1 8099")
-        self._host.check_output("curl --silent --retry 20 --retry-connrefused --retry-delay 1 127.0.0.1:8099")
+        # A bare node has no curl.
+        self._host.check_output("timeout 60 sh -c %s", "until ss -Hltn | grep -q :8099; do sleep 0.2; done")
 
     def stop(self) -> None:
         self._host.run("systemctl stop hub")

@@ -47,8 +47,9 @@ ENGINES = Scenario("engines", "spark", SPARK.wires, SPARK.uncabled)
 FAULTS = Scenario("faults", "spark", SPARK.wires, SPARK.uncabled)
 REBOOTS = Scenario("reboots", "vm", ROCE.wires, memory_mib=8192)
 GATEWAY = Scenario("gateway", "spark", SPARK.wires, SPARK.uncabled)
+UPGRADE = Scenario("upgrade", "spark", SPARK.wires, SPARK.uncabled)
 SCALES = tuple(
     Scenario(f"scale-{len(ends)}", "spark", switch(*(f"spark-{end}" for end in ends))) for ends in ("ab", "abcdefgh")
 )
-SCENARIOS = (DEFAULT, SPARK, ROCE, RING, SWITCH, CABLING, MODELS, ENGINES, FAULTS, REBOOTS, GATEWAY, *SCALES)
+SCENARIOS = (DEFAULT, SPARK, ROCE, RING, SWITCH, CABLING, MODELS, ENGINES, FAULTS, REBOOTS, GATEWAY, UPGRADE, *SCALES)
 SCENARIO_BY_LAB = {"demo": DEFAULT} | {one.name: one for one in SCENARIOS}
