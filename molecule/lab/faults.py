@@ -9,9 +9,10 @@ from typing import Any
 
 import testinfra
 
-from sparkrig import Cluster
+from sparkrig import Cluster, gateway_access
 
 from . import serving
+from .clients import Gateway
 from .machine import LabError, role_default
 from .nodes import Lab
 from .scenarios import CAGES, A, B
@@ -22,6 +23,8 @@ DEPLOYMENTS: dict[str, dict[str, Any]] = {
     SPLIT: {"engine": "vllm", "model": MODEL, "layout": "split", "port": 8000},
     COPIES: {"engine": "vllm", "model": MODEL, "layout": "replicas", "port": 8001, "args": ["--disable-log-stats"]},
 }
+# The ranks that answer requests, as deployment and node.
+HEADS = ((SPLIT, A), (COPIES, A), (COPIES, B))
 QUICK = {
     "serving_gate_seconds": 30,
     "serving_probe_interval": 1,
@@ -33,6 +36,7 @@ QUICK = {
 }
 PATIENCE_SECONDS = 240
 _WORKERS_RAILS = CAGES[0]
+_STATE_FOLDERS = ("/run/sparkrig/unsaved-states", "/var/lib/sparkrig/records")
 
 
 def until(condition: Callable[[], Any], what: Callable[[], object], seconds: float = PATIENCE_SECONDS) -> Any:
@@ -59,6 +63,9 @@ class Rig:
         deployments = {name: {**one, **(changes or {}).get(name, {})} for name, one in DEPLOYMENTS.items()}
         return Cluster(self.lab.inventory, variables={"sparkrig_deployments": deployments, **variables})
 
+    def gateway(self) -> Gateway:
+        return Gateway(*gateway_access.of_inventory(self.lab.inventory))
+
     def make_model(self, model: str) -> None:
         made = f"python3 /opt/standins/fake_model.py /srv/made{model} 1 1048576"
         self.hosts[A].check_output(f"test -e {model} || install -Dt {model} /srv/made{model}/$({made})/*.*")
@@ -76,7 +83,14 @@ class Rig:
             raise LabError(f"site.yml failed: {result}")
 
     def state(self, name: str = SPLIT, node: str = A) -> Any:
-        return serving.state_of(self.hosts[node], name)
+        """A record that is damaged or missing gives a state that no test waits for."""
+        # On a full disk, the supervisor keeps its state in the first folder.
+        places = (f"cat {folder}/state-{name}.json" for folder in _STATE_FOLDERS)
+        text = self.hosts[node].run(" || ".join(places)).stdout
+        try:
+            return json.loads(text)
+        except ValueError:
+            return {"state": "unreadable", "stage": "", "since": 0, "findings": []}
 
     def until_state(self, wanted: Callable[[Any], object], name: str = SPLIT, node: str = A) -> Any:
         return until(
@@ -108,7 +122,7 @@ class Rig:
         serving.ask(self.hosts[A], DEPLOYMENTS[name]["port"], "/stand-in/mood", {"mood": mood, "seconds": seconds})
 
     @contextmanager
-    def _while(self, node: str, do: str, undo: str) -> Iterator[None]:
+    def meanwhile(self, node: str, do: str, undo: str) -> Iterator[None]:
         self.hosts[node].check_output(do)
         try:
             yield
@@ -117,7 +131,7 @@ class Rig:
 
     def cable_out(self) -> AbstractContextManager[None]:
         down, up = (" && ".join(f"ip link set {rail} {way}" for rail in _WORKERS_RAILS) for way in ("down", "up"))
-        return self._while(B, down, up)
+        return self.meanwhile(B, down, up)
 
     def partitioned(self) -> AbstractContextManager[None]:
         """The link stays up, and nothing arrives: as from a node that has frozen."""
@@ -125,10 +139,23 @@ class Rig:
         hooks = (("input", "iifname"), ("output", "oifname"))
         chains = (f"chain {at} {{ type filter hook {at} priority -20; {by} {{ {rails} }} drop; }};" for at, by in hooks)
         table = f"table inet lab {{ {' '.join(chains)} }}"
-        return self._while(B, shlex.join(["nft", table]), "nft delete table inet lab")
+        return self.meanwhile(B, shlex.join(["nft", table]), "nft delete table inet lab")
 
     def worker_away(self) -> AbstractContextManager[None]:
-        return self._while(B, f"systemctl stop {serving.unit_of(SPLIT)}", f"systemctl start {serving.unit_of(SPLIT)}")
+        return self.meanwhile(
+            B, f"systemctl stop {serving.unit_of(SPLIT)}", f"systemctl start {serving.unit_of(SPLIT)}"
+        )
+
+    def until_served(self) -> None:
+        """Wait until each copy is ready, and a client of the gateway gets each deployment's answer."""
+        for name, node in HEADS:
+            self.until_ready(0, name, node)
+        until(lambda: not self.complaints(), self.complaints, self.patience_seconds)
+
+    def complaints(self, seconds: float = 30) -> dict[str, str]:
+        """Return why a client gets no answer, for each deployment that gives none."""
+        gateway = self.gateway()
+        return {name: said for name in DEPLOYMENTS if (said := gateway.complaint(name, seconds))}
 
     def until_noticed(self, since: float, name: str = SPLIT, node: str = A) -> Any:
         """The incident. The nodes' clock is this machine's."""

@@ -1,6 +1,7 @@
 import pytest
 
-from lab.faults import QUICK, Rig
+from lab.commands import Controller
+from lab.faults import DEPLOYMENTS, QUICK, Rig
 from lab.nodes import Lab
 
 
@@ -13,3 +14,21 @@ def rig():
 @pytest.fixture
 def declare(rig):
     return lambda changes=None, **variables: rig.cluster(changes, **QUICK | variables)
+
+
+@pytest.fixture(scope="session")
+def admin(rig):
+    """The command, on a cluster that is as declared again, whatever the tests before its first use have changed."""
+    admin = Controller(rig.lab.inventory, QUICK | {"sparkrig_deployments": DEPLOYMENTS})
+    admin.must("up")
+    return admin
+
+
+@pytest.fixture
+def restore(rig, admin):
+    """Brings the cluster back to what is declared when the test ends."""
+    yield
+    admin.must("up")
+    if rig.complaints():
+        admin.must("start")
+    rig.until_served()

@@ -1,43 +1,64 @@
-"""Fifty faults in a row, with nobody to help. LAB_SEED chooses others."""
+"""A hundred faults in a row. LAB_SEED chooses others, LAB_ROUNDS fewer, and LAB_KINDS only the kinds that it lists."""
 
 import os
-import random
 import time
 
-from lab.faults import COPIES, QUICK
-from lab.scenarios import PAIR, A, B
+import pytest
 
-ROUNDS = 50
+from lab import harms
+from lab.commands import Controller
+from lab.faults import COPIES, DEPLOYMENTS, QUICK, SPLIT
+from lab.scenarios import A, B
+from lab.soak import schedule
+from lab.soak.kinds import KINDS
+from lab.soak.rounds import LIMITS, Soak
+
+SEED = os.environ.get("LAB_SEED", "sparkrig")
+ROUNDS = int(os.environ.get("LAB_ROUNDS", "100"))
 BUSY_SECONDS = QUICK["serving_hang_timeout"] + 3
-BUSY = ("prompt", "queue", "refuse", "think", "compile")
-OUTAGES = ("cable_out", "partitioned", "worker_away")
-HARMS = ("KILL", "STOP", "supervisor", "hang", "nonsense")
 
 
-def harm(rig, kind, node):
-    if kind in OUTAGES:
-        with getattr(rig, kind)():
-            rig.until_state(lambda state: state["state"] == "waiting" and state["findings"])
-    elif kind == "supervisor":
-        rig.kill_supervisor(node)
-    elif kind.isupper():
-        rig.signal_rank(node, kind)
-    else:
-        rig.mood(kind)
+def chosen_kinds():
+    by_name = {kind.name: kind for kind in KINDS}
+    names = os.environ.get("LAB_KINDS", "").replace(",", " ").split() or list(by_name)
+    if unknown := set(names) - set(by_name):
+        pytest.fail(f"LAB_KINDS names {', '.join(sorted(unknown))}. The kinds are {', '.join(by_name)}.")
+    return [by_name[name] for name in names]
 
 
-def test_fifty_mixed_faults_need_no_hand_and_leave_no_orphan_and_no_false_restart(rig):
-    chance, neighbours = random.Random(os.environ.get("LAB_SEED", "sparkrig")), rig.containers(COPIES)
-    kinds = (BUSY + OUTAGES + HARMS * 2) * 3
-    for number, kind in enumerate(chance.sample(kinds, ROUNDS), 1):
-        node, before, began = chance.choice(PAIR), rig.containers(), time.time()
-        print(f"{number}: {kind}, {node}")
-        if kind in BUSY:
-            rig.mood(kind, BUSY_SECONDS)
-            time.sleep(BUSY_SECONDS + 1)
-            assert rig.containers() == before
-        else:
-            harm(rig, kind, node)
-            rig.until_ready(began)
-            assert set(rig.containers().values()).isdisjoint(["", *before.values()])
-        assert (rig.answers(), rig.engine_processes(), rig.containers(COPIES)) == (True, {A: 2, B: 2}, neighbours)
+@pytest.fixture(scope="module")
+def controller(rig):
+    controller = Controller(rig.lab.inventory, QUICK | LIMITS | {"sparkrig_deployments": DEPLOYMENTS})
+    controller.must("up")
+    return controller
+
+
+@pytest.mark.usefixtures("controller")
+def test_busy_spells_in_a_row_restart_nothing(rig):
+    before = rig.containers()
+
+    for mood in ("prompt", "queue", "refuse", "think", "compile"):
+        rig.mood(mood, BUSY_SECONDS)
+        time.sleep(BUSY_SECONDS + 1)
+        assert rig.containers() == before, mood
+
+    assert rig.complaints() == {}
+
+
+@pytest.mark.usefixtures("restore")
+def test_faults_under_streams_and_killed_commands_need_no_hand_and_lose_no_key(rig, controller, tmp_path):
+    print(f"LAB_SEED={SEED}")
+    controllers = (controller, controller.copy_to(tmp_path / "inventory"))
+    rounds = list(schedule.rounds(SEED, ROUNDS, chosen_kinds()))
+    streaming = rig.gateway().streaming([SPLIT, COPIES, COPIES], seconds=3)
+
+    with harms.own_disk(rig, A), harms.own_disk(rig, B), streaming as streams:
+        soak = Soak(rig, controllers, streams)
+        for this in rounds:
+            soak.play(this)
+
+    whole, cut = [one for one in streams if one.is_whole], [one for one in streams if one.is_cut]
+    print(f"{len(whole)} whole answers and {len(cut)} cut ones; {soak.admins.kills} commands were killed")
+    assert {stream.model for stream in whole} == set(DEPLOYMENTS)
+    listed = controller.must("key", "list").result["gateway"]["keys"]
+    assert {name for name in listed if name.startswith("soak-")} == set(soak.admins.made)
