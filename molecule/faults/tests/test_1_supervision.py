@@ -36,7 +36,7 @@ def assert_all_ranks_are_new_and_answer(rig, before):
         pytest.param(lambda rig: rig.signal_rank(B, "STOP"), ("engine_hung", A), id="frozen worker"),
         pytest.param(lambda rig: rig.mood("nonsense"), ("wrong_answer", A), id="nonsense"),
         pytest.param(lambda rig: rig.kill_supervisor(A), ("engine_failed", A), id="head's supervisor"),
-        pytest.param(lambda rig: rig.kill_supervisor(B), ("rank_unreachable", B), id="worker's supervisor"),
+        pytest.param(lambda rig: rig.kill_supervisor(B), ("supervisor_died", B), id="worker's supervisor"),
     ],
 )
 def test_a_failure_is_named_all_logs_are_saved_and_all_ranks_start_again(rig, harm, cause):
@@ -56,7 +56,7 @@ def test_status_tells_of_the_last_failure(declare):
     status = declare().status()
 
     assert status.ok, status
-    assert [(one["name"], one["node"]) for one in status.findings if "rank_unreachable" in one["measured"]] == [
+    assert [(one["name"], one["node"]) for one in status.findings if "supervisor_died" in one["measured"]] == [
         ("service_interrupted", A)
     ]
 

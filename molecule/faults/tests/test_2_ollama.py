@@ -110,7 +110,16 @@ def test_a_model_that_a_client_unloads_is_no_failure(rig):
     ("change", "cause"),
     [({"context": 100000}, "model_unsuitable"), ({"model": "/etc/os-release"}, "model_unavailable")],
 )
-def test_a_change_that_fails_is_rolled_back_and_never_reaches_the_second_replica(rig, change, cause):
+def test_a_change_that_cannot_work_is_refused_before_anything_restarts(rig, change, cause):
+    before = runs(rig)
+
+    assert faults_of(declare(rig, **change).up(tags="ollama")) == {(cause, A), (cause, B)}
+
+    assert runs(rig) == before
+
+
+def test_a_change_that_fails_is_rolled_back_and_never_reaches_the_second_replica(rig):
+    change, cause = {"context": 512, "probe": {"prompt": "Say yes.", "expect": "zzyzx"}}, "wrong_answer"
     before = runs(rig)
 
     assert faults_of(declare(rig, **change).up(tags="ollama")) == {(cause, A), ("rolled_back", A)}

@@ -29,7 +29,7 @@ def marked(mark):
     return {name: {"env": {"MARK": mark}} for name in (SPLIT, COPIES)}
 
 
-@pytest.mark.parametrize("task", ["Stop their workers", "Write each rank's unit", "Wait for each deployment"])
+@pytest.mark.parametrize("task", ["Stop the workers of splits", "Write each rank's unit", "Wait for each deployment"])
 def test_a_run_that_is_killed_is_finished_by_the_next(rig, declare, task):
     changed, seen = declare(marked(task), sparkrig_run_lock_timeout=0), set()
 

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 from urllib.parse import quote
 
@@ -16,6 +17,8 @@ from selenium.webdriver import Keys
 from ansible_collections.sparkrig.cluster.plugins.module_utils.waiting import wait_until
 from lab import browser, real_engines, serving
 from lab.checks import open_ports
+from lab.clients import Gateway, Stream
+from lab.faults import until
 from lab.machine import CHECKOUT
 from lab.scenarios import A, B
 from sparkrig import Client, Cluster
@@ -158,6 +161,23 @@ def test_no_secret_shows_in_a_verbose_run_a_process_a_unit_or_a_log(lab, client,
     shown = "ps -eww -o args; journalctl --no-pager; systemctl cat 'sparkrig-*'"
     seen = run.stdout + "".join(host.check_output(shown) for host in nodes.values())
     assert [one in seen for one in secrets] == [False] * 3
+
+
+@pytest.mark.parametrize("process", ["^VLLM::EngineCore", "^\\S*python\\S* \\S*vllm serve"], ids=["core", "server"])
+def test_an_answer_that_a_crash_of_vllm_cuts_is_an_error_in_the_openai_client(client, nodes, process):
+    """Without its core, the server sends an error. Without the server, the connection ends within the body."""
+    gateway = Gateway(client.urls[0], client.official.api_key)
+    endless = {"max_tokens": 400, "ignore_eos": True}
+    stream = Stream("far")
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(gateway.read, stream, endless)
+        until(lambda: stream.text, lambda: stream)
+        nodes[B].check_output("pkill -KILL -f %s", process)
+
+    assert stream.error, stream
+    assert not stream.finish_reason, stream
+    until(lambda: not gateway.complaint("far", 120), lambda: serving.state_of(nodes[B], "far"), 900)
 
 
 def test_a_rerun_changes_nothing_and_down_leaves_only_the_data(lab, nodes, cluster):
