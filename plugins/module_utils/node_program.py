@@ -7,10 +7,11 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from . import jobs, metrics
+from . import jobs, key_store, metrics
 from .findings import FindingError, finding
 from .job_progress import Progress
 from .models import secrets, transfers
+from .serving import drain
 from .supervisor import lmstudio, ollama, preparations, rank, service, workers
 from .upgrade import updates
 
@@ -35,10 +36,12 @@ def run_job(path: str) -> None:
 VERBS: dict[str, Callable[[str], None]] = {
     "job": run_job,
     "supervise": service.supervise,
+    "drain": drain.before_stop,
     "clean-up": rank.clean_up,
     "relay": workers.relay,
     "lmstudio": lmstudio.run,
     "ollama": ollama.run,
+    "restore-keys": key_store.restore,
     "metrics": metrics.keep_writing,
 }
 
