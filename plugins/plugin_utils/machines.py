@@ -24,7 +24,7 @@ class Machine(TypedDict):
 
 
 def _macs(facts: Facts) -> dict[str, str]:
-    macs = {node: own["network"].get("machine", "") for node, own in facts.items()}
+    macs = {node: own["network"]["machine"] for node, own in facts.items()}
     uses = Counter(macs.values())
     return {node: mac if uses[mac] == 1 else "" for node, mac in macs.items()}
 

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils.findings import Finding
-from ...module_utils.gateway import RECORD
 from ..plan import Plan
 from . import entrance, key_keeping, keys, placement, work
 from .keyring import Keyring
@@ -20,6 +19,6 @@ def make(
     certificate = work.read_certificate(plan["role_settings"])
     host = placement.host_name(plan, facts[node], hosts.get(node, node))
     url = entrance.url_of(host, port, has_tls=bool(certificate))
-    books = [facts[holder]["records"].get(RECORD, {}) for holder in (node, *sorted(facts))]
+    books = [facts[holder]["keys"] for holder in (node, *sorted(facts))]
     known = key_keeping.gathered(Keyring.of(plan), books).declaring(keys.declared_digests(declared_keys))
     return work.Design(node, port, inner_port, url, known, sized, certificate), found
