@@ -93,3 +93,25 @@ def test_an_engines_tag_stops_for_a_port_that_only_the_role_serving_would_free()
     assert names(early(facts, new, ["vllm"])) == [("port_taken", "a")]
     assert early(facts, new, ["serving", "vllm"]) == []
     assert early(facts, replacing, ["vllm"]) == []
+
+
+@pytest.mark.parametrize(
+    ("roles", "hotplug", "is_refused"),
+    [
+        (run_scope.SITE_ROLES, True, True),
+        (["base_os", "fabric"], True, True),
+        (["base_os", "nccl"], True, True),
+        (["base_os"], True, False),
+        # Switching hotplug off is a cure for a missing port, so that run must get to its role.
+        (["fabric", "nccl"], False, False),
+    ],
+)
+def test_a_missing_cable_stops_only_the_runs_that_need_it(roles, hotplug, is_refused):
+    facts = sparks()
+    facts["b"]["rdma"] = []
+    variables = {"fabric_nic_hotplug": hotplug, "monitoring_enabled": True, "open_webui_enabled": True}
+    settings = dict.fromkeys(facts, role_settings.read((), variables, lambda raw: raw))
+
+    found = early_checks.find(early_checks.Run(plan_for(facts, {}), facts, roles, settings, {}))
+
+    assert (("no_cable", "b") in names(found)) is is_refused
