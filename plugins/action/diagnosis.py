@@ -9,7 +9,7 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils.fabric.bandwidth import describe_measurement
 from ..module_utils.findings import Finding
-from ..plugin_utils import role_settings, settings, values
+from ..plugin_utils import role_options, role_settings, settings, values
 from ..plugin_utils.doctor import bundle, configuration, diagnosis, rails
 from ..plugin_utils.doctor.patients import Absence, Case, Node
 from ..plugin_utils.plain import plain
@@ -35,6 +35,9 @@ class ActionModule(ActionBase):
         nodes = [one for one in admitted.values() if isinstance(one, Node)]
         absent = {name: one for name, one in admitted.items() if isinstance(one, Absence)}
         case = Case(nodes, parsed, variables, absent, given.get("sparkrig_deployments"))
+        found += role_settings.problems(
+            role_options.read(("preflight", "fabric_gate")), task_vars, self._templar.template
+        )
         return case, found + settings.misspelt(task_vars)
 
     def _write_bundle(self, path: Path, case: Case, made: diagnosis.Diagnosis, task_vars: dict[str, Any]) -> None:
