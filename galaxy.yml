@@ -1,7 +1,7 @@
 ---
 namespace: sparkrig
 name: cluster
-version: 0.8.1
+version: 0.9.0
 readme: README.md
 authors:
   - The sparkrig maintainers

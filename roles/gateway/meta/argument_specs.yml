@@ -8,7 +8,7 @@ argument_specs:
         type: bool
         default: true
       gateway_node:
-        description: Where it runs. Empty means the first node by name, and it stays there.
+        description: Where it runs. Empty means the first node by name, and it stays on that machine.
         type: str
         default: ""
       gateway_port:
