@@ -6,11 +6,19 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 
 from ..module_utils.findings import faults, finding
+from ..module_utils.node_facts import NodeFacts
 from ..plugin_utils.gateway import design, key_keeping, placement, work
 from ..plugin_utils.gateway.keyring import Keyring
 from ..plugin_utils.plain import plain
 from ..plugin_utils.playbook import conclude
 from ..plugin_utils.values import BadValueError
+
+
+def _old_ports(facts: NodeFacts, variables: Any) -> dict[str, int]:
+    if "__serving_ports" in variables:
+        return dict(plain(variables["__serving_ports"]))
+    answered = [probed["item"]["item"]["name"] for probed in plain(variables.get("__serving_answers", []))]
+    return placement.ports_in_use(facts, answered)
 
 
 class ActionModule(ActionBase):
@@ -28,7 +36,7 @@ class ActionModule(ActionBase):
         if not plan["role_settings"]["gateway_enabled"]:
             return {"changed": False, "nodes": work.decide(plan, designed, in_play)}
         ring, node = Keyring.of(plan), designed.node
-        old_ports = {one: plain(task_vars["hostvars"][one].get("__serving_ports", {})) for one in facts}
+        old_ports = {one: _old_ports(facts[one], task_vars["hostvars"][one]) for one in facts}
         designed = replace(designed, old_ports=old_ports)
         notes = {"url": designed.url, "node": plan["nodes"][node]["machine"]["id"], "port": designed.port}
         if not (self._task.check_mode or faults(found)):

@@ -1,6 +1,6 @@
 """Where the gateway runs, on which ports, and how it reaches each deployment."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -9,7 +9,7 @@ from ...module_utils.findings import Finding, finding
 from ...module_utils.gateway import RECORD, UNIT, UNITS
 from ...module_utils.host.network import describe_holder
 from ...module_utils.node_facts import NodeFacts
-from .. import values
+from .. import services, values
 from ..engines.base import Deployment
 from ..plan import Plan
 from ..values import BadValueError
@@ -113,6 +113,18 @@ def behind_ufw(plan: Plan, facts: Facts, node: str, port: int, inner_port: int) 
         for where, rule in rules.items()
         if facts[where]["ufw"]["enabled"] and not remembered(facts)
     ]
+
+
+def ports_in_use(facts: NodeFacts, started: Collection[str]) -> dict[str, int]:
+    """Return the port of each deployment that runs on a node and that this run has not brought to the plan.
+
+    The inventory may give it another, which it has not taken yet, or which was rolled back.
+    """
+    return {
+        name: int(settings["shown"]["port"])
+        for name, settings in facts["running_settings"].items()
+        if name not in started and name in services.running(facts)
+    }
 
 
 def answering_nodes(deployment: Deployment, sized: Mapping[str, Mapping[str, Any]]) -> list[str]:

@@ -1,9 +1,17 @@
 import json
+from dataclasses import replace
 
 import pytest
 
-from ansible_collections.sparkrig.cluster.plugins.plugin_utils.gateway import design, entrance, keys, objections, work
-from builders import RAILS, names, plan_for, sparks
+from ansible_collections.sparkrig.cluster.plugins.plugin_utils.gateway import (
+    design,
+    entrance,
+    keys,
+    objections,
+    placement,
+    work,
+)
+from builders import RAILS, names, plan_for, sparks, unit
 
 OWN = "a-key-of-my-own-0123"
 DEPLOYMENTS = {
@@ -39,6 +47,19 @@ def test_replicas_on_other_nodes_are_reached_over_a_rail_and_workers_not_at_all(
     assert nodes["a"]["relays"] == ["b"]
     assert OWN not in json.dumps(nodes)
     assert keys.digest_of(OWN) not in json.dumps(nodes["b"]["settings"])
+
+
+def test_a_deployment_keeps_its_route_until_it_has_taken_its_new_port():
+    plan = plan_for(facts := sparks(), DEPLOYMENTS)
+    facts["a"]["units"]["sparkrig-deployment-open.service"] = unit()
+    facts["a"]["running_settings"] = {name: {"shown": {"port": "8123"}} for name in ("open", "split")}
+    designed = replace(design.make(plan, facts, {}, {}, {})[0], old_ports={"a": placement.ports_in_use(facts["a"], [])})
+
+    routes = servers(work.decide(plan, designed, ["a"])["a"]["settings"]["small.cfg"])
+
+    assert routes["open"] == ["127.0.0.1:8123"]
+    assert routes["split"] == ["127.0.0.1:30000"]
+    assert placement.ports_in_use(facts["a"], ["open"]) == {}
 
 
 def test_an_owners_program_on_4000_keeps_it_and_a_chosen_port_never_moves():
