@@ -57,6 +57,8 @@ def test_stopping_one_replica_under_load_fails_no_new_request(client, nodes, sto
             has_ended.set()
             nodes[stopped].check_output(f"systemctl start {serving.unit_of('chat')}")
     assert [one.result() for one in loads] == [None] * 3
+    # The engine answers root as soon as it listens, but takes clients of the gateway only once it is ready.
+    assert wait_until(lambda: serving.state_of(nodes[stopped], "chat").get("state") == "ready", 120)
     nodes[stopped].check_output("timeout 60 sh -c %s", "until curl -sf 127.0.0.1:11434; do sleep 1; done; sleep 3")
     serving.chat(nodes[stopped], 11434, "chat", QUESTION)
 
