@@ -1,6 +1,7 @@
 """Harm to what surrounds a deployment: Docker, the disk, the stored files and the gateway."""
 
 import contextlib
+import json
 import resource
 import shlex
 import socket
@@ -63,9 +64,10 @@ def disk_full(rig: Rig, node: str) -> AbstractContextManager[None]:
 
 def shard_of(rig: Rig, node: str) -> str:
     """Return the path, on the node, of weights that the split's running rank has loaded."""
-    find = f"find -L /models/{SPLIT} -name '*.safetensors' -exec realpath {{}} ';' -quit"
-    # The container has its folders at the same paths as the node.
-    return str(rig.hosts[node].check_output(f"docker exec sparkrig-deployment-{SPLIT} {find}"))
+    host = rig.hosts[node]
+    mounts = json.loads(host.check_output(f"docker inspect sparkrig-deployment-{SPLIT}"))[0]["Mounts"]
+    folder = next(mount["Source"] for mount in mounts if mount["Destination"] == f"/models/{SPLIT}")
+    return str(host.check_output("find %s -name '*.safetensors' -print -quit", folder))
 
 
 def zero_part_of(rig: Rig, node: str, path: str) -> None:

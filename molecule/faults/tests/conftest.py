@@ -19,7 +19,8 @@ def declare(rig):
 @pytest.fixture(scope="session")
 def admin(rig):
     """The command, on a cluster that is as declared again, whatever the tests before its first use have changed."""
-    admin = Controller(rig.lab.inventory, QUICK | {"sparkrig_deployments": DEPLOYMENTS})
+    # With another duration than that of `Rig.serve`, the link would be measured again.
+    admin = Controller(rig.lab.inventory, QUICK | {"sparkrig_deployments": DEPLOYMENTS, "fabric_gate_duration": 1})
     admin.must("up")
     return admin
 

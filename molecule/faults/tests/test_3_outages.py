@@ -57,21 +57,21 @@ def test_a_full_disk_warns_and_service_returns_with_the_space(rig, tight):
 
 
 def test_a_zeroed_shard_is_named_and_not_served_and_up_replaces_it(rig, tight, undo):
-    host, shard, began = rig.hosts[B], harms.shard_of(rig, B), time.time()
-    sound = host.file(shard).sha256sum
+    host, shard = rig.hosts[B], harms.shard_of(rig, B)
+    sound = host.check_output("sha256sum %s", shard)
     host.check_output("cp %s /tmp/shard", shard)
     undo(host, f"cmp -s /tmp/shard {shard} || cat /tmp/shard > {shard}; rm /tmp/shard")
 
     harms.zero_part_of(rig, B, shard)
     rig.signal_rank(B, "KILL")
 
-    rig.until_state(lambda state: state["since"] > began and (state["state"] == "ready" or state["findings"]))
+    rig.until_state(lambda state: "weights_damaged" in [found["name"] for found in state["findings"]])
     status = tight.run("status", SPLIT)
     assert ("weights_damaged", B) in status.named(), status
     assert shard.rpartition("/")[2] in status.problems, status
     assert rig.gateway().complaint(SPLIT)
     tight.must("up")
-    assert host.file(shard).sha256sum == sound
+    assert host.check_output("sha256sum %s", shard) == sound
     rig.until_served()
 
 

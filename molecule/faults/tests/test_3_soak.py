@@ -6,7 +6,6 @@ import time
 import pytest
 
 from lab import harms
-from lab.commands import Controller
 from lab.faults import COPIES, DEPLOYMENTS, QUICK, SPLIT
 from lab.scenarios import A, B
 from lab.soak import schedule
@@ -26,14 +25,7 @@ def chosen_kinds():
     return [by_name[name] for name in names]
 
 
-@pytest.fixture(scope="module")
-def controller(rig):
-    controller = Controller(rig.lab.inventory, QUICK | LIMITS | {"sparkrig_deployments": DEPLOYMENTS})
-    controller.must("up")
-    return controller
-
-
-@pytest.mark.usefixtures("controller")
+@pytest.mark.usefixtures("admin")
 def test_busy_spells_in_a_row_restart_nothing(rig):
     before = rig.containers()
 
@@ -46,8 +38,10 @@ def test_busy_spells_in_a_row_restart_nothing(rig):
 
 
 @pytest.mark.usefixtures("restore")
-def test_faults_under_streams_and_killed_commands_need_no_hand_and_lose_no_key(rig, controller, tmp_path):
+def test_faults_under_streams_and_killed_commands_need_no_hand_and_lose_no_key(rig, admin, tmp_path):
     print(f"LAB_SEED={SEED}")
+    controller = admin.declaring(**LIMITS)
+    controller.must("up", "--tags=vllm")
     controllers = (controller, controller.copy_to(tmp_path / "inventory"))
     rounds = list(schedule.rounds(SEED, ROUNDS, chosen_kinds()))
     streaming = rig.gateway().streaming([SPLIT, COPIES, COPIES], seconds=3)

@@ -1,7 +1,9 @@
 """Runs that are killed, and runs that meet."""
 
+import json
 import os
 import signal
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,7 +18,16 @@ LEASE = "/run/sparkrig-run.lease"
 
 
 def holder(rig):
-    return rig.hosts[A].check_output(f"cut -d'\"' -f2 {LEASE}")
+    """Only one node has the lease, and which one follows from their MACs."""
+    return "".join(host.run(f"cut -d'\"' -f2 {LEASE}").stdout.strip() for host in rig.hosts.values())
+
+
+def is_alive(process):
+    """A zombie has no command line."""
+    try:
+        return bool((process / "cmdline").read_bytes())
+    except (FileNotFoundError, ProcessLookupError):
+        return False
 
 
 def marks(rig):
@@ -46,6 +57,17 @@ def test_a_run_that_is_killed_is_finished_by_the_next(rig, declare, task):
 
     assert result.ok, result
     assert (marks(rig), rig.engine_processes()) == ({task}, {A: 2, B: 2})
+
+
+def test_a_command_that_is_killed_leaves_no_playbook_and_no_lock(rig, admin):
+    until(lambda: not holder(rig), lambda: holder(rig))
+    command = ["sparkrig", "up", f"--inventory={admin.inventory}", "-e", json.dumps(admin.variables)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        playbook = Path("/proc", until(lambda: holder(rig), lambda: "it has the lock").split()[1])
+        process.kill()
+
+    until(lambda: not is_alive(playbook), lambda: "the playbook has ended", 10)
+    admin.declaring(sparkrig_run_lock_timeout=5).must("up", "--tags=gateway")
 
 
 def test_a_second_run_waits_for_the_first_and_reads_what_it_left(rig, declare):

@@ -28,7 +28,7 @@ class Soak:
         self._rig, self._controller, self._streams = rig, controllers[0], streams
         self.admins = Admins(controllers, rig.gateway(), self._note)
         self._shard = harms.shard_of(rig, B)
-        self._sound_shard = rig.hosts[B].file(self._shard).sha256sum
+        self._sound_shard = self._hash_of_shard()
         self._began = time.time()
 
     def _note(self, text: str) -> None:
@@ -109,7 +109,7 @@ class Soak:
             raise LabError(f"`status` exited 0, and clients were not served: {complaints}")
         if (engines := rig.engine_processes()) != {A: 2, B: 2}:
             raise LabError(f"each node should run two engines: {engines}")
-        if rig.hosts[B].file(self._shard).sha256sum != self._sound_shard:
+        if self._hash_of_shard() != self._sound_shard:
             raise LabError(f"the damaged {self._shard} is served")
         for node, host in rig.hosts.items():
             if disabled := host.run("systemctl list-unit-files -q --state=disabled 'sparkrig-deployment-*'").stdout:
@@ -128,6 +128,9 @@ class Soak:
             is_struck = name in this.kind.restarts and (name != COPIES or node == this.node)
             if not is_struck and self._rig.containers(name)[node] != before[name][node]:
                 raise LabError(f"{name} on {node} was restarted for a fault that was not its own")
+
+    def _hash_of_shard(self) -> str:
+        return str(self._rig.hosts[B].check_output("sha256sum < %s", self._shard))
 
     def _spent(self) -> dict[tuple[str, str], int]:
         return {head: self._rig.state(*head).get("restarts", 0) for head in HEADS}
