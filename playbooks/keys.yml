@@ -7,6 +7,8 @@
   hosts: "{{ sparkrig_group | default('sparks') }}"
   become: true
   gather_facts: false
+  vars:
+    __gateway_held_by_node: "{{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, '__gateway_held'))) }}"
   module_defaults:
     sparkrig.cluster.gateway_keys:
       group: "{{ sparkrig_group | default('sparks') }}"
@@ -24,7 +26,7 @@
 
     - name: Find the gateway, and make any new keys on the controller
       sparkrig.cluster.gateway_keys:
-        held: "{{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, '__gateway_held'))) }}"
+        held: "{{ __gateway_held_by_node }}"
         add: "{{ gateway_add_key | default([]) }}"
         revoke: "{{ gateway_revoke_key | default([]) }}"
       register: __gateway_change
@@ -45,6 +47,7 @@
       timeout: 40
       ignore_errors: true
       ignore_unreachable: true
+      register: __gateway_copied
       when:
         - not ansible_check_mode
         - inventory_hostname != __gateway_change.node
@@ -55,4 +58,6 @@
       sparkrig.cluster.gateway_keys:
         node: "{{ __gateway_change.node }}"
         outcome: "{{ hostvars[__gateway_change.node].__gateway_changed }}"
+        held: "{{ __gateway_held_by_node }}"
+        copies: "{{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, '__gateway_copied'))) }}"
       run_once: true

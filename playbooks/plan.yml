@@ -22,3 +22,6 @@
       ansible.builtin.include_role:
         name: sparkrig.cluster.ollama
         tasks_from: overview
+
+    - name: Check that --limit leaves out no rank of a split that changes
+      ansible.builtin.import_tasks: ../roles/serving/tasks/check_limit.yml

@@ -5,7 +5,7 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..module_utils.findings import FindingError, faults, finding
+from ..module_utils.findings import Finding, FindingError, faults, finding
 from ..module_utils.key_book import KeyBook
 from ..plugin_utils import lock_file, values
 from ..plugin_utils.gateway import entrance, key_keeping
@@ -15,16 +15,31 @@ from ..plugin_utils.playbook import conclude
 from ..plugin_utils.values import BadValueError
 
 
+def _unanswered(node: str, result: dict[str, Any]) -> Finding:
+    said = " ".join(str(result.get("msg", "no answer")).split())
+    # A node that was reached may have refused, as without the sudo password.
+    was_reached = not (result.get("unreachable") or result.get("timedout"))
+    cure = "Mend that, and run the command again. `-K` asks for the sudo password." if was_reached else ""
+    return finding("gateway_unreachable", node, said, "the node's keys can be read and changed", cure=cure)
+
+
 def _gateway_node(held: dict[str, Any]) -> str:
-    having = [node for node, own in held.items() if own.get("has_gateway")]
-    # A run that moved the gateway may have left the old one behind.
-    named = [node for node in having if held[node]["place"].get("node") == node]
-    if having:
-        return (named or having)[0]
-    if silent := [node for node, own in held.items() if "book" not in own]:
-        measured = f"no answer from {', '.join(silent)}, and no other node has the gateway"
-        raise FindingError(finding("gateway_unreachable", "", measured, "the gateway's node answers"))
+    for node, own in held.items():
+        if own.get("has_gateway"):
+            return node
+    for node, own in held.items():
+        if "book" not in own:
+            raise FindingError(_unanswered(node, own))
     raise FindingError(finding("not_prepared", "", "no node has the gateway", "one"))
+
+
+def _of_other_gateways(held: dict[str, Any], copies: dict[str, Any]) -> list[Finding]:
+    """A run under --limit that moved the gateway may have left two, and each must take the change."""
+    found: list[Finding] = []
+    for node, copy in copies.items():
+        if held[node].get("has_gateway") and not copy.get("skipped"):
+            found += copy["findings"] if "book" in copy else [_unanswered(node, copy)]
+    return found
 
 
 class ActionModule(ActionBase):
@@ -43,7 +58,8 @@ class ActionModule(ActionBase):
         if faults(found := outcome.get("findings", [])) and "book" not in outcome:
             return conclude(task_vars, found)
         if "book" not in outcome:
-            raise FindingError(finding("gateway_unreachable", node, outcome.get("msg", "no answer"), "it answers"))
+            raise FindingError(_unanswered(node, outcome))
+        found += _of_other_gateways(args["held"], args["copies"])
         notes = {key: value for key, value in outcome["place"].items() if key in ("url", "port")}
         if not self._task.check_mode:
             found += key_keeping.remember(ring, KeyBook.of_record(outcome["book"]) or KeyBook(), notes)

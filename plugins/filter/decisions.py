@@ -102,6 +102,8 @@ DECISIONS: dict[str, Callable[..., Any]] = {
     "service_account_ready": base_os.service_account_ready,
     "services_to_ask": agenda.to_ask,
     "spec_text": specs.file_text,
+    "splits_limited": work.limited_splits,
+    "splits_losing_a_rank": services.losing_a_rank,
     "ssh_trust": trust.decide,
     "supervision_work": work.decide,
     "teardown_obstacles": teardown.obstacles,

@@ -1,5 +1,6 @@
 """Gives a node's HAProxy processes their settings and keys, and proves that the relays answer."""
 
+import re
 import tempfile
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -51,9 +52,12 @@ def _bring_up(node: str, name: str, state: units.Unit, settings: str) -> None:
         raise FindingError(finding("gateway_failed", node, units.log_tail(unit), f"{unit} runs its new settings"))
 
 
-def _run_processes(node: str, wanted: Mapping[str, str], *, check: bool) -> bool:
-    states = dict(zip(gateway.UNITS, units.read(*gateway.UNITS.values()).values(), strict=True))
-    ending = [name for name, state in states.items() if name not in wanted and (state["active"] or state["enabled"])]
+def _states() -> dict[str, units.Unit]:
+    return dict(zip(gateway.UNITS, units.read(*gateway.UNITS.values()).values(), strict=True))
+
+
+def _start_processes(node: str, wanted: Mapping[str, str], *, check: bool) -> bool:
+    states = _states()
     is_guarded = not wanted or run("nft", f"list chain {firewall.TABLE} {gateway.CHAIN}").ok
     due = [
         name
@@ -61,24 +65,47 @@ def _run_processes(node: str, wanted: Mapping[str, str], *, check: bool) -> bool
         if not (is_guarded and states[name]["enabled"] and gateway.is_current(gateway.SOCKETS, name, settings))
     ]
     if not check:
-        for name in ending:
-            _must(node, "systemctl", "disable", "--now", gateway.UNITS[name])
-        if not wanted:
-            firewall.lift_chain(gateway.CHAIN)
         # The routers come before the gateway that needs them.
         for name in sorted(due, reverse=True):
             _bring_up(node, name, states[name], wanted[name])
-    return bool(due or ending)
+    return bool(due)
 
 
-def apply(node: str, settings: Mapping[str, str], keys: key_store.Request, *, rewritten: bool, check: bool) -> bool:
+def _is_idle(router: str) -> bool:
+    return not re.search(r"^CurrConns: [1-9]", gateway.ask(gateway.SOCKETS, router, "show info"), re.MULTILINE)
+
+
+def _end_processes(node: str, wanted: Collection[str], drain_seconds: float, *, check: bool) -> bool:
+    """A gateway that moves or is switched off first finishes its requests."""
+    ending = [name for name, unit in _states().items() if name not in wanted and (unit["active"] or unit["enabled"])]
+    if check:
+        return bool(ending)
+    if "large" in ending:
+        gateway.ask(gateway.SOCKETS, "gateway", "disable frontend gateway")
+        wait_until(lambda: _is_idle("small") and _is_idle("large"), drain_seconds, interval=0.5)
+    for name in ending:
+        _must(node, "systemctl", "disable", "--now", gateway.UNITS[name])
+    if not wanted:
+        firewall.lift_chain(gateway.CHAIN)
+    return bool(ending)
+
+
+def apply(
+    node: str,
+    settings: Mapping[str, str],
+    keys: key_store.Request,
+    *,
+    rewritten: bool,
+    check: bool,
+    drain_seconds: float = 0,
+) -> bool:
     """`settings` are the files of the gateway's folder, by name. Return whether anything had to change."""
     wanted = {name: settings[f"{name}.cfg"] for name in gateway.UNITS if f"{name}.cfg" in settings}
     has_gateway, changed = "large" in wanted, _write_settings(settings, check=True)
     if check:
         book = key_store.updated(key_store.read(), keys)
         changed |= key_store.write(book, keys["place"], for_haproxy=has_gateway, check=True)
-        return _run_processes(node, wanted, check=True) or changed
+        return _start_processes(node, wanted, check=True) or _end_processes(node, wanted, 0, check=True) or changed
     if changed:
         check_settings(node, settings)
     if rewritten:
@@ -88,12 +115,12 @@ def apply(node: str, settings: Mapping[str, str], keys: key_store.Request, *, re
         book = key_store.updated(key_store.read(), keys)
         changed |= key_store.write(book, keys["place"], for_haproxy=has_gateway)
         _write_settings(settings, check=False)
-        changed |= _run_processes(node, wanted, check=False)
+        changed |= _start_processes(node, wanted, check=False)
         if has_gateway and key_store.in_force() != book.admitted:
             changed = True
             for found in key_store.enforce(node, book):
                 raise FindingError({**found, "severity": "fault"})
-    return changed
+    return _end_processes(node, wanted, drain_seconds, check=False) or changed
 
 
 def unreached(node: str, relays: Collection[str]) -> list[Finding]:

@@ -31,6 +31,8 @@ class KeyBook:
     revoked: frozenset[str] = frozenset()
     # So that a revocation can be repeated without an error.
     revoked_names: frozenset[str] = frozenset()
+    # Names by digest. An older copy of the inventory may declare one again, so a name's revocation covers them.
+    once_declared: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def of_record(cls, record: Mapping[str, Any]) -> "KeyBook | None":
@@ -39,7 +41,9 @@ class KeyBook:
         revoked, names = record.get("revoked"), record.get("revoked_names", [])
         if not (_are_entries(made) and _are_entries(declared) and _are_words(revoked) and _are_words(names)):
             return None
-        return cls(dict(record["keys"]), dict(declared), frozenset(record["revoked"]), frozenset(names))
+        earlier = record.get("once_declared")
+        once_declared = dict(earlier) if isinstance(earlier, dict) else {}
+        return cls(dict(record["keys"]), dict(declared), frozenset(record["revoked"]), frozenset(names), once_declared)
 
     @classmethod
     def of_map(cls, text: str) -> "KeyBook":
@@ -59,6 +63,7 @@ class KeyBook:
             "declared": self.declared,
             "revoked": sorted(self.revoked),
             "revoked_names": sorted(self.revoked_names),
+            "once_declared": self.once_declared,
         }
 
     @property
@@ -83,12 +88,15 @@ class KeyBook:
                 continue
             is_taken = name in made or name in self.declared
             made[f"{name[:54]}-{digest[:8]}" if is_taken else name] = digest
-        return KeyBook(made, self.declared, revoked, self.revoked_names | other.revoked_names)
+        names, once_declared = self.revoked_names | other.revoked_names, other.once_declared | self.once_declared
+        return KeyBook(made, self.declared, revoked, names, once_declared)
 
     def declaring(self, declared: Mapping[str, str]) -> "KeyBook":
-        return replace(self, declared=dict(declared)).merged(KeyBook())
+        seen = {digest: name for name, digest in (*self.declared.items(), *declared.items())}
+        return replace(self, declared=dict(declared)).merged(KeyBook(once_declared=seen))
 
     def revoking(self, names: Iterable[str]) -> "KeyBook":
         named = frozenset(names)
-        digests = frozenset(digest for digest, name in self.admitted.items() if name in named)
+        known = (*self.admitted.items(), *self.once_declared.items())
+        digests = frozenset(digest for digest, name in known if name in named)
         return self.merged(KeyBook(revoked=digests, revoked_names=named))

@@ -47,7 +47,9 @@ def read() -> KeyBook:
     if "declared" not in record:
         # Release 0.8.1 kept the declared keys only in HAProxy's file.
         others = {name: digest for digest, name in copy.admitted.items() if digest not in book.made.values()}
-        book = replace(book, declared=others)
+        # There, declaring a made key's name put that key out of use.
+        replaced = frozenset(digest for name, digest in book.made.items() if name in others)
+        book = replace(book, declared=others, revoked=book.revoked | replaced)
     return book.merged(KeyBook(revoked=copy.revoked))
 
 
@@ -62,7 +64,7 @@ def _refusal(measured: str, expected: str, cure: str) -> FindingError:
 def _check_changes(book: KeyBook, add: Mapping[str, str], revoke: Sequence[str]) -> None:
     names = sorted(book.admitted.values())
     for name in revoke:
-        if name not in names and name not in book.revoked_names:
+        if name not in (*names, *book.revoked_names, *book.once_declared.values()):
             close = get_close_matches(name, names, n=1)
             cure = f"Did you mean {close[0]}?" if close else "Name one of those."
             raise _refusal(f"there is no key {name!r}", f"one of {', '.join(names)}", cure)
@@ -81,16 +83,33 @@ def updated(book: KeyBook, request: Request) -> KeyBook:
     return book.revoking(revoke).merged(KeyBook(made=add))
 
 
-def _write(path: Path, text: str, *, check: bool) -> bool:
-    return managed_files.ensure(path, text, block=False, mode=0o600, owner="root", check=check).changed
+def _texts(book: KeyBook, place: Mapping[str, Any], *, for_haproxy: bool) -> dict[Path, str]:
+    """The record comes first, since HAProxy's file is made again from it."""
+    texts = {Path(records.path_of(gateway.RECORD)): records.text_of({**place, **book.record})}
+    if for_haproxy:
+        texts[gateway.KEYS] = book.map_text
+    return texts
 
 
 def write(book: KeyBook, place: Mapping[str, Any], *, for_haproxy: bool, check: bool = False) -> bool:
-    """Call it under the lock. The record comes first, since HAProxy's file is made again from it."""
-    changed = _write(Path(records.path_of(gateway.RECORD)), records.text_of({**place, **book.record}), check=check)
-    if for_haproxy:
-        changed |= _write(gateway.KEYS, book.map_text, check=check)
-    return changed
+    """Write the files and enter them in the ledger. Call it under the lock."""
+    changes = [
+        managed_files.ensure(path, text, block=False, mode=0o600, owner="root", check=check)
+        for path, text in _texts(book, place, for_haproxy=for_haproxy).items()
+    ]
+    return any(change.changed for change in changes)
+
+
+def _store(node: str, book: KeyBook, place: Mapping[str, Any]) -> list[Finding]:
+    """Write what can be written. A damaged ledger or a full disk must not hold up a revocation."""
+    found = []
+    for path, text in _texts(book, place, for_haproxy=gateway.is_here()).items():
+        try:
+            if files.read_text(path) != text:
+                files.write_atomically(path, text, 0o600)
+        except OSError as error:
+            found.append(finding("keys_not_stored", node, f"{path}: {error.strerror}", "it can be written"))
+    return found
 
 
 def in_force() -> dict[str, str] | None:
@@ -119,10 +138,10 @@ def enforce(node: str, book: KeyBook) -> list[Finding]:
         return in_force() == book.admitted
 
     if not wait_until(is_done, ANSWER_SECONDS):
-        measured = f"{gateway.UNIT} does not answer; the keys are stored, and take effect when it restarts"
+        measured = f"{gateway.UNIT} does not answer; the keys take effect when it restarts"
         return [finding("gateway_down", node, measured, "it takes the keys")]
     if in_force() is None:
-        stopped = finding("gateway_down", node, f"{gateway.UNIT} is not running; the keys are stored", "it runs")
+        stopped = finding("gateway_down", node, f"{gateway.UNIT} is not running", "it runs")
         return [{**stopped, "severity": "warning"}]
     return []
 
@@ -133,11 +152,12 @@ def apply(node: str, request: Request, *, check: bool) -> dict[str, Any]:
         book = updated(read(), request) if request else read()
         return _described(book) | {"changed": book != read()}
     with locked():
-        book, found = updated(read(), request), []
-        changed = write(book, request.get("place") or read_place(), for_haproxy=gateway.is_here())
+        before = read()
+        book = updated(before, request)
+        found = _store(node, book, request.get("place") or read_place())
         if gateway.is_here():
-            found = enforce(node, book)
-    return _described(book) | {"changed": changed, "findings": found}
+            found += enforce(node, book)
+    return _described(book) | {"changed": book != before, "findings": found}
 
 
 def _described(book: KeyBook) -> dict[str, Any]:
@@ -153,7 +173,8 @@ def _described(book: KeyBook) -> dict[str, Any]:
 def restore(_: str) -> None:
     """Mend HAProxy's file before the gateway starts. Whoever holds the lock is about to do that."""
     with suppress(BlockingIOError), locked(wait=False):
-        _write(gateway.KEYS, read().map_text, check=False)
+        if files.read_text(gateway.KEYS) != (text := read().map_text):
+            files.write_atomically(gateway.KEYS, text, 0o600)
 
 
 def troubles(node: str) -> list[Finding]:

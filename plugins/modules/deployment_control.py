@@ -1,7 +1,7 @@
 #!/usr/bin/python
 DOCUMENTATION = r"""
 module: deployment_control
-short_description: Read, hold, stop, release or forget the deployments of a node
+short_description: Read, start, hold, stop, release or forget the deployments of a node
 description:
   - It needs no plan, so it works while the inventory is being edited or another node is down.
   - Returns all that are installed in C(installed). With O(state=listed) it returns their ports in C(ports).
@@ -18,7 +18,9 @@ options:
     description: What to do. A deployment is held on all its nodes before it is stopped, and heads stop first.
     type: str
     required: true
-    choices: [listed, read, asked, routed, held, heads_stopped, workers_stopped, released, retried, forgotten, repaired]
+    choices:
+      [listed, read, asked, routed, started, held, heads_stopped, workers_stopped, released, retried, forgotten,
+       repaired]
   replicas:
     description: With O(state=asked), the questions to ask. With O(state=routed), those that the gateway must reach.
     type: list
@@ -28,6 +30,13 @@ options:
     description: Seconds to wait for an answer, or for the gateway.
     type: int
     default: 300
+  drain_timeout:
+    description: Seconds for which a stop waits for running requests. Without it, each unit's own value holds.
+    type: int
+  only_held:
+    description: Stop only the deployments that are still held, since a start may have come in between.
+    type: bool
+    default: false
 extends_documentation_fragment:
   - sparkrig.cluster.findings
 author: The sparkrig maintainers
@@ -37,7 +46,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import disks, gateway_routes, key_store, own_units
+from ..module_utils import disks, gateway_port, gateway_routes, key_store, own_units
 from ..module_utils.host import gpu_containers
 from ..module_utils.reporting import REPORTING_ARGUMENTS, run_and_report
 from ..module_utils.serving import control, damage, engine_unit, holdings, last_good, questions, status
@@ -47,6 +56,7 @@ STATES = [
     "read",
     "asked",
     "routed",
+    "started",
     "held",
     "heads_stopped",
     "workers_stopped",
@@ -61,6 +71,8 @@ ARGUMENTS = {
     "state": {"type": "str", "required": True, "choices": STATES},
     "replicas": {"type": "list", "elements": "dict", "default": []},
     "timeout": {"type": "int", "default": 300},
+    "drain_timeout": {"type": "int"},
+    "only_held": {"type": "bool", "default": False},
 }
 
 
@@ -74,21 +86,27 @@ def _read(node: str, names: list[str], seconds: float) -> dict[str, Any]:
         "has_gateway": gateway_routes.is_here(),
         "gateway_takes_questions": questions.gateway_takes_questions(),
         "troubles": own_units.troubles(node)
+        + gateway_port.troubles(node)
         + key_store.troubles(node)
         + damage.of_node(node)
         + disks.nearly_full(node),
     }
 
 
-def _stop(node: str, names: list[str], *, workers: bool, check: bool) -> dict[str, Any]:
-    due = [name for name in names if (holdings.role(name) == "worker") == workers]
-    return {"changed": any(map(control.is_running, due)), "findings": [] if check else control.stop_all(node, due)}
+def _stop(node: str, names: list[str], params: dict[str, Any], *, check: bool) -> dict[str, Any]:
+    due = [name for name in names if (holdings.role(name) == "worker") == (params["state"] == "workers_stopped")]
+    if params["only_held"] and not check:
+        due = list(filter(control.is_held, due))
+    changed = any(map(control.is_running, due))
+    return {"changed": changed, "findings": [] if check else control.stop_all(node, due, params["drain_timeout"])}
 
 
 def _change(node: str, state: str, names: list[str]) -> dict[str, Any]:
     if state == "repaired":
         found = damage.set_aside(node)
         return {"changed": bool(found), "findings": found}
+    if state == "started":
+        return {"changed": True, "findings": control.start(node, names)}
     if state == "held":
         # Disabling a unit reloads systemd. A stop is never refused, so a failure is only a warning.
         found = gpu_containers.judge(node, gpu_containers.protect(), consent=True) if names else []
@@ -113,7 +131,7 @@ def main() -> None:
         if state == "routed":
             return {"findings": questions.unrouted(replicas, seconds)}
         if state.endswith("_stopped"):
-            return _stop(node, names, workers=state == "workers_stopped", check=module.check_mode)
+            return _stop(node, names, module.params, check=module.check_mode)
         return {} if module.check_mode else _change(node, state, names)
 
     run_and_report(module, lambda node: {"installed": installed, **work(node)})

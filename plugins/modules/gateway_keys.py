@@ -15,7 +15,7 @@ options:
     type: str
     required: true
   held:
-    description: To prepare a change, what the module key_store read on each node.
+    description: What the module key_store read on each node.
     type: dict
   add:
     description: The names of the keys to make.
@@ -28,6 +28,9 @@ options:
     type: str
   outcome:
     description: What the module key_store returned there.
+    type: dict
+  copies:
+    description: What it returned on the other nodes.
     type: dict
 author: The sparkrig maintainers
 """

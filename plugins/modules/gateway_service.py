@@ -27,6 +27,10 @@ options:
     description: A unit file has changed.
     type: bool
     default: false
+  drain_timeout:
+    description: Seconds for which a gateway that is to stop may finish its requests.
+    type: int
+    default: 0
 extends_documentation_fragment:
   - sparkrig.cluster.findings
 author: The sparkrig maintainers
@@ -47,6 +51,7 @@ ARGUMENTS = {
     "key_request": {"type": "str", "required": True, "no_log": True},
     "relays": {"type": "list", "elements": "str", "default": []},
     "rewritten": {"type": "bool", "default": False},
+    "drain_timeout": {"type": "int", "default": 0},
 }
 
 
@@ -58,7 +63,9 @@ def main() -> None:
         settings[gateway.CERTIFICATE.name] = given["certificate"]
 
     def work(node: str) -> dict[str, Any]:
-        changed = gateway_setup.apply(node, settings, keys, rewritten=given["rewritten"], check=check)
+        changed = gateway_setup.apply(
+            node, settings, keys, rewritten=given["rewritten"], check=check, drain_seconds=given["drain_timeout"]
+        )
         return {"changed": changed, "findings": [] if check else gateway_setup.unreached(node, given["relays"])}
 
     run_and_report(module, work)

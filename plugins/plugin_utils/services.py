@@ -51,6 +51,17 @@ def leftovers(plan: Plan, node: str, facts: NodeFacts, engine: str = "") -> list
     return [footprint(name) for name in sorted(present)]
 
 
+def losing_a_rank(plan: Plan, node: str, facts: Mapping[str, NodeFacts], engine: str = "") -> list[str]:
+    """Return the splits that stay on this node and leave another. They must be drained before that rank stops."""
+    leaving = {rank: {left["name"] for left in leftovers(plan, rank, own, engine)} for rank, own in facts.items()}
+    return [
+        name
+        for name in running(facts[node])
+        if name not in leaving[node] and any(name in names for names in leaving.values())
+        if facts[node]["records"].get(states.placement_name(name), {}).get("layout") == "split"
+    ]
+
+
 def left_out(name: str, ranks: Sequence[str], in_play: Sequence[str]) -> list[Finding]:
     absent = [node for node in ranks if node not in in_play]
     measured = f"{name} would change, and {', '.join(absent)} is left out"

@@ -31,12 +31,36 @@ def parse(added: str) -> Ufw:
     )
 
 
-def read() -> Ufw:
+def _added() -> str | None:
+    """Return the rules as commands, or None if ufw is off."""
     enabled = re.search(r"^ENABLED=\W?yes", files.read_text(Path("/etc/ufw/ufw.conf")), re.MULTILINE | re.IGNORECASE)
     # A removed package leaves its settings behind.
     if enabled and (added := run("ufw", "show", "added")).ok:
-        return parse(added.stdout)
-    return Ufw(enabled=False, ours=[], owners=[])
+        return added.stdout
+    return None
+
+
+def read() -> Ufw:
+    added = _added()
+    return Ufw(enabled=False, ours=[], owners=[]) if added is None else parse(added)
+
+
+def lets_in(added: str, port: int) -> bool:
+    """Say whether one of the owner's rules names this port, or admits a network to every port."""
+    for text, comment in re.findall(r"^ufw (?:allow|limit) (.*?)(?: comment '(.*)')?$", added, re.MULTILINE):
+        named = re.search(r"(?:^|port )([\d,:]+)(?:/tcp| |$)", text)
+        spans = [part.split(":") for part in named[1].split(",")] if named else []
+        if any(int(span[0]) <= port <= int(span[-1]) for span in spans):
+            return True
+        if not named and comment != COMMENT and text.startswith(("from ", "in on ")) and " app " not in text:
+            return True
+    return False
+
+
+def may_block(port: int) -> bool:
+    added = _added()
+    accepts_all = 'DEFAULT_INPUT_POLICY="ACCEPT"' in files.read_text(Path("/etc/default/ufw"))
+    return added is not None and not accepts_all and not lets_in(added, port)
 
 
 def change(node: str, add: list[str], remove: list[str]) -> None:

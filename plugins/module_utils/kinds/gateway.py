@@ -20,6 +20,19 @@ KINDS: dict[str, Kind] = {
     "keys_not_in_force": blocker(
         "The gateway does not admit exactly the keys that it should", "Run `sparkrig up --tags gateway`."
     ),
+    "keys_not_stored": blocker(
+        "A change of keys is in force, but may not outlast a restart of the gateway",
+        "Free some space on that node's disk, and run `sparkrig up --tags gateway`.",
+    ),
+    "gateway_port_closed": blocker(
+        "The gateway runs, but its own address and port do not answer",
+        "Look for a firewall rule with `sudo nft list ruleset`. If the node's address has changed, "
+        "correct gateway_address and run `sparkrig up --tags gateway`.",
+    ),
+    "certificate_expired": blocker(
+        "The gateway's certificate is out of date, so clients refuse it",
+        "Renew gateway_tls_certificate, and run `sparkrig up --tags gateway`.",
+    ),
     "key_revoked": warning(
         "A key in gateway_keys has been revoked, and stays refused", "Remove it there, or give it a new value."
     ),

@@ -68,12 +68,17 @@ class Api:
     def stream(self, path: str, body: Mapping[str, Any] | None) -> Iterator[dict[str, Any]]:
         """JSON lines or server-sent events. Errors arrive inside the stream, after a status of 200."""
         with self._response("POST", path, body) as response:
+            is_open = "text/event-stream" in response.getheader("Content-Type", "")
             for line in (line.removeprefix(b"data:").strip() for line in response):
-                if line.startswith(b"{"):
+                if line == b"[DONE]":
+                    is_open = False
+                elif line.startswith(b"{"):
                     event = json.loads(line)
                     if "error" in event:
                         raise ApiError(_message(line))
                     yield event
+            if is_open:
+                raise ApiError(f"the answer to {path} broke off")
 
     def follow(self, path: str, body: Mapping[str, Any]) -> None:
         """Read a stream of progress lines to its end."""

@@ -1,8 +1,10 @@
 """What the controller asks a node to do with a deployment without a plan: hold, stop, release or forget it."""
 
 import contextlib
+import fcntl
 import shutil
 import sys
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -20,6 +22,7 @@ MEMORY_SECONDS = 60
 STOP_SECONDS = 300
 # Of how many removed deployments the incident logs are kept.
 REMOVED_KEPT = 10
+HOLDS_LOCK = Path("/run/sparkrig-holds.lock")
 
 
 def _wait_for_memory(node: str, name: str, before: int, taken: int) -> list[Finding]:
@@ -42,6 +45,38 @@ def _memory(name: str) -> dict[str, int]:
     return {"available_bytes": resources.available_bytes(), "taken_bytes": taken}
 
 
+@contextlib.contextmanager
+def _holds_locked() -> Iterator[None]:
+    """`stop` does not wait for a run, so a hold may be made while a run is about to start that deployment."""
+    with HOLDS_LOCK.open("a") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def is_held(name: str) -> bool:
+    return bool(records.read(states.hold_name(name)))
+
+
+def start(node: str, names: list[str]) -> list[Finding]:
+    """Start the supervisors, now and at boot, except those that `stop` has held since the run made its plan."""
+    with _holds_locked():
+        units = [engine_unit.name_of(name) for name in names if not is_held(name)]
+        # Enabling reloads systemd.
+        # A unit that is still draining would keep the lock from a `stop`, so the start is not waited for here.
+        steps = (("enable", *units), ("start", "--no-block", *units))
+        for words in steps if units else ():
+            if not (outcome := run("systemctl", *words, timeout=120)).ok:
+                expected = f"`systemctl {' '.join(words)}` succeeds"
+                return [finding("engine_not_running", node, outcome.complaint, expected)]
+    wait_until(lambda: not any(map(_has_job, units)), drain.DEFAULT_SECONDS + STOP_SECONDS)
+    return []
+
+
+def _has_job(unit: str) -> bool:
+    return bool(run("systemctl", "show", "--value", "--property=Job", unit).stdout.strip())
+
+
+@_holds_locked()
 def hold(node: str, name: str) -> bool:
     """Before any rank stops, so that an interrupted stop is not undone at boot."""
     path, unit = Path(records.path_of(states.hold_name(name))), engine_unit.name_of(name)
@@ -76,28 +111,36 @@ def forget(name: str) -> None:
     run("systemctl", "reset-failed", engine_unit.name_of(name))
 
 
-def _drain_and_stop(name: str) -> tuple[Outcome, float]:
-    """Return how the stop went, and for how long it would have drained."""
-    unit, seconds = engine_unit.name_of(name), drain.seconds_of_unit(name)
-    if seconds is not None:
-        return run("systemctl", "stop", unit, timeout=seconds + STOP_SECONDS), seconds
-    # The unit is of a release that did not drain, and is rewritten only after this stop.
+def _drain_and_stop(name: str, wanted: float | None) -> tuple[Outcome, float]:
+    """Return how the stop went, and for how long it would have drained.
+
+    The unit does the draining, but it is rewritten only after this stop. So it may be of a release that did not
+    drain, or have another time than the one that this run was given.
+    """
+    of_unit = drain.seconds_of_unit(name)
+    if wanted is None:
+        wanted = drain.DEFAULT_SECONDS if of_unit is None else of_unit
     try:
-        drain.drain(name, drain.DEFAULT_SECONDS)
-        return run("systemctl", "stop", unit, timeout=STOP_SECONDS), drain.DEFAULT_SECONDS
+        if wanted > (of_unit or 0):
+            drain.drain(name, wanted - (of_unit or 0))
+        if of_unit:
+            drain.take_cut_count(name)
+        with drain.shortened(name, wanted):
+            return run("systemctl", "stop", engine_unit.name_of(name), timeout=wanted + STOP_SECONDS), wanted
     finally:
-        fence.lift(name)
+        if wanted > (of_unit or 0):
+            fence.lift(name)
 
 
 def is_running(name: str) -> bool:
     return not status.current(name)[1]
 
 
-def stop(node: str, name: str) -> list[Finding]:
+def stop(node: str, name: str, drain_seconds: float | None = None) -> list[Finding]:
     """A hold has the memory from before any rank stopped."""
     unit, held = engine_unit.name_of(name), _memory(name) | records.read(states.hold_name(name))
     drain.take_cut_count(name)
-    outcome, seconds = _drain_and_stop(name)
+    outcome, seconds = _drain_and_stop(name, drain_seconds)
     if not outcome.ok:
         return [finding("stop_failed", node, outcome.complaint, f"{unit} stops")]
     run("systemctl", "reset-failed", unit)
@@ -108,8 +151,8 @@ def stop(node: str, name: str) -> list[Finding]:
     return found
 
 
-def stop_all(node: str, names: list[str]) -> list[Finding]:
+def stop_all(node: str, names: list[str], drain_seconds: float | None = None) -> list[Finding]:
     """They drain side by side, so that the time for draining is spent only once."""
     # A module's standard output is its result.
     with contextlib.redirect_stdout(sys.stderr), ThreadPoolExecutor(len(names) or 1) as pool:
-        return [found for some in pool.map(partial(stop, node), names) for found in some]
+        return [found for some in pool.map(partial(stop, node, drain_seconds=drain_seconds), names) for found in some]

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from .. import records
+from .. import ledger, records
 from ..findings import Finding, finding
 from ..waiting import wait_until
 from . import holdings, states
@@ -18,7 +18,12 @@ def _finding(node: str, path: str | Path) -> Finding:
 
 
 def of_node(node: str) -> list[Finding]:
-    return [_finding(node, records.path_of(name)) for name in records.damaged()]
+    found = [_finding(node, records.path_of(name)) for name in records.damaged()]
+    try:
+        ledger.read()
+    except OSError as error:
+        found.append({**_finding(node, ledger.LEDGER), "cure": str(error)})
+    return found
 
 
 def of_deployment(node: str, name: str, *, is_running: bool) -> list[Finding]:

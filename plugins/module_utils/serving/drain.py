@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from .. import files
@@ -65,10 +66,28 @@ def drain(name: str, seconds: float) -> None:
             files.write_atomically(_note_path(name), str(left))
 
 
+def _limit_path(name: str) -> Path:
+    return LEFT_OPEN / "limits" / name
+
+
+@contextlib.contextmanager
+def shortened(name: str, seconds: float) -> Iterator[None]:
+    """Meanwhile, the unit drains for at most this long."""
+    with contextlib.suppress(OSError):
+        files.make_folder(files.RUNTIME, 0o700)
+        files.write_atomically(_limit_path(name), str(seconds))
+    try:
+        yield
+    finally:
+        _limit_path(name).unlink(missing_ok=True)
+
+
 def before_stop(name: str) -> None:
     """The unit's ExecStop. systemd runs it too when the supervisor has exited by itself, and then sets no MAINPID."""
     if os.environ.get("MAINPID"):
-        drain(name, float(os.environ[VARIABLE]))
+        limit = float(files.read_value(_limit_path(name)) or "inf")
+        _limit_path(name).unlink(missing_ok=True)
+        drain(name, min(limit, float(os.environ[VARIABLE])))
 
 
 def seconds_of_unit(name: str) -> float | None:

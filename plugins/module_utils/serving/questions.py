@@ -60,9 +60,15 @@ def ask_engine(question: Question, seconds: float) -> probe.Answer:
     return probe.ask(Api(question["port"], seconds), question["node"], question["name"], *asked)
 
 
+def _label(replica: Replica, routes: Mapping[str, Mapping[str, bool]]) -> str:
+    """After a host has been renamed, the gateway may have learnt its name before its spec has, or after."""
+    in_spec = gateway_routes.label_of(replica["spec_node"])
+    return in_spec if in_spec in routes.get(replica["name"], {}) else gateway_routes.label_of(replica["node"])
+
+
 def _is_up(replica: Replica, routes: Mapping[str, Mapping[str, bool]]) -> bool | None:
     """Return None if the gateway does not know the replica."""
-    return routes.get(replica["name"], {}).get(gateway_routes.label_of(replica["spec_node"]))
+    return routes.get(replica["name"], {}).get(_label(replica, routes))
 
 
 def gateway_takes_questions() -> bool:
@@ -79,7 +85,7 @@ def _ask_gateway(gateway_node: str, question: Question, seconds: float) -> probe
         lacking = f"the replica of {name} on {node}" if name in routes else name
         found = finding("deployment_not_routed", node, f"the gateway lacks {lacking}", "clients reach it")
         return probe.Answer(answer="", findings=[found])
-    label = gateway_routes.label_of(question["spec_node"])
+    label = _label(question, routes)
     asked = (question["task"], question["prompt"], question["expect"])
     answer = gateway_routes.ask(gateway_node, name, label, *asked, seconds)
     # The gateway knows a replica only by its label.

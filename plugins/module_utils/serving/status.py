@@ -122,6 +122,6 @@ def read(node: str, name: str, seconds: float) -> Status:
         report["findings"] += ollama_truncation.findings(node, name)
     report["findings"] += damaged
     if not is_enabled:
-        cure = f"Run `sparkrig start {name}`, or `sparkrig stop {name}` if it is meant to stop."
+        cure = f"Run `sparkrig up`, or `sparkrig stop {name}` if it is meant to stop."
         report["findings"].append(own_units.not_enabled(node, unit, cure))
     return report

@@ -156,6 +156,21 @@ def decide(
     return decider.work(found + decider.rolled_back * check_mode)
 
 
+def limited_splits(
+    plan: Plan,
+    facts: Facts,
+    provided: Provided,
+    in_play: Sequence[str],
+    declared: Mapping[Any, Any],
+    tags: Sequence[str],
+    skipped_tags: Sequence[str],
+) -> list[Finding]:
+    """Return what the engines' roles of this run would say of its --limit, before the first of them has run."""
+    engines = [name for name in FROM_STORE if (name in tags or "all" in tags) and name not in skipped_tags]
+    found = (one for engine in engines for one in decide(plan, facts, provided, engine, in_play, declared)["findings"])
+    return [one for one in found if one["name"] == "split_limited"]
+
+
 def concerns(plan: Plan, engine: str) -> bool:
     """A deployment that could not be read may be this engine's."""
     return bool(faults(plan["findings"]["serving"])) or any(one["engine"] == engine for one in plan["deployments"])

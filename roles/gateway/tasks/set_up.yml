@@ -28,6 +28,7 @@
     certificate: "{{ __sparkrig_plan.role_settings | sparkrig.cluster.gateway_certificate if __gateway_work.has_certificate else omit }}"
     key_request: "{{ __gateway_work.key_request | to_json }}"
     relays: "{{ __gateway_work.relays }}"
+    drain_timeout: "{{ __sparkrig_plan.role_settings.serving_drain_timeout }}"
     rewritten: "{{ __gateway_units is changed }}"
 
 - name: Remove the files that the gateway no longer needs

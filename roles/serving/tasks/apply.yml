@@ -50,9 +50,7 @@
         __serving_disabled: "{{ __serving_own.stops | rejectattr('enabled') | map(attribute='unit') }}"
 
     - name: Build what needs their memory
-      ansible.builtin.include_role:
-        name: sparkrig.cluster.models
-        tasks_from: make
+      ansible.builtin.include_tasks: build.yml
       loop: "{{ [] if ansible_check_mode else __serving_work.artifacts | selectattr('artifact.memory_bytes') }}"
       loop_control:
         loop_var: __models_order
@@ -67,20 +65,8 @@
       loop_control:
         loop_var: __serving_turn
   rescue:
-    # The report fails if this run has lost its lock.
-    - name: Check that the run may go on with the other engines
-      sparkrig.cluster.report:
-        findings: []
-
-    - name: Name the step that failed
-      sparkrig.cluster.deployment_outcome:
-        node: "{{ inventory_hostname }}"
-        failure: "{{ ansible_failed_result | default({}) }}"
-      register: __serving_outcome
-
     - name: Keep the failed step for the end of the run
-      ansible.builtin.set_fact:
-        __serving_faults: "{{ __serving_faults | default([]) + __serving_outcome.faults }}"
+      ansible.builtin.import_tasks: keep_failure.yml
 
 - name: Find where each replica serves after a failure or a change of routes
   ansible.builtin.include_tasks: read_ports.yml

@@ -5,6 +5,8 @@
     sparkrig.cluster.deployment_control:
       node: "{{ inventory_hostname }}"
       names: "{{ __serving_halted }}"
+      only_held: "{{ __serving_halt_holds }}"
+      drain_timeout: "{{ serving_drain_timeout | default(omit) }}"
       fail_on_fault: false
   block:
     - name: Keep them from starting again

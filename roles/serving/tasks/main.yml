@@ -10,11 +10,15 @@
     tasks_from: check
   when: __sparkrig_plan | sparkrig.cluster.concerns_engine('ollama')
 
+- name: Check that --limit leaves out no rank of a split that changes
+  ansible.builtin.import_tasks: check_limit.yml
+
 - name: Remove deployments that no longer belong here
   ansible.builtin.include_tasks: remove.yml
   vars:
     __serving_leftovers: "{{ __sparkrig_plan | sparkrig.cluster.leftover_services(inventory_hostname, ansible_facts['spark']) }}"
-  when: __serving_leftovers | length > 0
+    __serving_shrinking: "{{ __sparkrig_plan | sparkrig.cluster.splits_losing_a_rank(inventory_hostname, __sparkrig_facts) }}"
+  when: __serving_leftovers | length > 0 or __serving_shrinking | length > 0
 
 - name: Make room for the engines that start first
   ansible.builtin.include_tasks: make_room.yml

@@ -5,7 +5,9 @@
   vars:
     __serving_leftovers: >-
       {{ __sparkrig_plan | sparkrig.cluster.leftover_services(inventory_hostname, ansible_facts['spark'], __serving_engine) }}
-  when: __serving_leftovers | length > 0
+    __serving_shrinking: >-
+      {{ __sparkrig_plan | sparkrig.cluster.splits_losing_a_rank(inventory_hostname, __sparkrig_facts, __serving_engine) }}
+  when: __serving_leftovers | length > 0 or __serving_shrinking | length > 0
 
 - name: Stop if an undeclared deployment holds a port
   sparkrig.cluster.report:

@@ -69,12 +69,11 @@
   when: ansible_check_mode and __serving_own.starts != []
 
 - name: Start the supervisors, which take turns
-  ansible.builtin.systemd_service:
-    name: "{{ item }}"
+  sparkrig.cluster.deployment_control:
     state: started
-    enabled: true
-    daemon_reload: true
-  loop: "{{ [] if ansible_check_mode else __serving_own.starts }}"
+    node: "{{ inventory_hostname }}"
+    names: "{{ __serving_own.services | selectattr('unit', 'in', __serving_own.starts) | map(attribute='name') }}"
+  when: __serving_own.starts != [] and not ansible_check_mode
 
 - name: Wait for each deployment
   sparkrig.cluster.deployment_start:

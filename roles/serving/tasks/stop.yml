@@ -18,6 +18,7 @@
     sparkrig.cluster.deployment_control:
       node: "{{ inventory_hostname }}"
       names: "{{ __serving_stopped }}"
+      drain_timeout: "{{ __sparkrig_plan.role_settings.serving_drain_timeout }}"
       fail_on_fault: false
   block:
     - name: Drain and stop the replicas and the heads of splits

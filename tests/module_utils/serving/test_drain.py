@@ -155,6 +155,7 @@ def test_a_unit_of_an_earlier_release_is_drained_too_and_a_cut_is_reported(engin
 
 def test_a_stop_waits_for_as_long_as_the_unit_drains(model_node, program, tmp_path, monkeypatch):
     program("systemctl", f"echo Environment=SPARKRIG_SPEC=1 {drain.VARIABLE}=900")
+    monkeypatch.setattr(files, "RUNTIME", tmp_path)
     monkeypatch.setattr(drain, "LEFT_OPEN", tmp_path)
     monkeypatch.setattr(status, "current", lambda _: ({}, False))
     monkeypatch.setattr(control, "_wait_for_memory", lambda *_: [])
@@ -163,6 +164,32 @@ def test_a_stop_waits_for_as_long_as_the_unit_drains(model_node, program, tmp_pa
 
     assert control.stop("a", "chat") == []
     assert limits["stop"] == 900 + control.STOP_SECONDS
+
+
+def test_the_time_that_a_run_is_given_holds_for_its_own_stop(engine, program, monkeypatch):
+    port, _ = engine
+    program("systemctl", f"echo Environment={drain.VARIABLE}=900")
+    monkeypatch.setenv(drain.VARIABLE, "900")
+    monkeypatch.setenv("MAINPID", "1")
+    monkeypatch.setattr(control, "_wait_for_memory", lambda *_: [])
+    run = control.run
+    monkeypatch.setattr(control, "run", lambda *argv, **_: ("stop" in argv and drain.before_stop("chat")) or run(*argv))
+
+    with socket.create_connection(("127.0.0.1", port)):
+        found = control.stop("a", "chat", 0)
+
+    assert [one["measured"] for one in found] == ["chat still had 1 open connections after 0 s"]
+
+
+def test_a_run_does_not_start_what_was_stopped_since_its_plan(model_node, program, tmp_path, monkeypatch):
+    program("systemctl", f'[ "$1" = show ] || echo "$@" >> {tmp_path}/calls')
+    monkeypatch.setattr(control, "HOLDS_LOCK", tmp_path / "lock")
+    monkeypatch.setattr(status, "current", lambda _: ({}, True))
+    control.hold("a", "other")
+
+    assert control.start("a", ["chat", "other"]) == []
+
+    assert (tmp_path / "calls").read_text().splitlines()[1:] == [f"enable {UNIT}", f"start --no-block {UNIT}"]
 
 
 def test_a_removal_keeps_the_incident_logs_of_the_latest_deployments(model_node, program, tmp_path, monkeypatch):

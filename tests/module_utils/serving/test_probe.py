@@ -19,6 +19,7 @@ def engine():
                 # As an engine whose context is short.
                 assert "max_tokens" not in json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 self.send_response(status)
+                self.send_header("Content-Type", "text/event-stream" if "data:" in body else "application/json")
                 self.end_headers()
                 self.wfile.write(body.encode())
 
@@ -45,6 +46,7 @@ def events(*deltas):
             "chat", events(*[{"content": "!"}] * 512, {"content": "Paris"}), 200, ["wrong_answer"], id="endless"
         ),
         pytest.param("chat", events(*[{"content": ""}] * 2000, {"content": "Paris"}), 200, [], id="hidden reasoning"),
+        pytest.param("chat", events({"content": "It"}).replace("data: [DONE]", ""), 200, ["no_answer"], id="cut"),
         ("chat", events({"content": None}), 200, ["wrong_answer"]),
         ("chat", '{"error": {"message": "out of memory"}}', 500, ["no_answer"]),
         ("chat", 'data: {"error": "runner died"}\n', 200, ["no_answer"]),

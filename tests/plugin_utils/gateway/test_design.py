@@ -113,6 +113,15 @@ def test_the_curl_line_has_a_limit_and_borrows_nobodys_key(kept, used):
     assert '"max_tokens"' in line
 
 
+def test_declaring_the_name_of_a_made_key_is_refused():
+    facts = sparks()
+    facts["a"]["keys"] = {"keys": {"agent": "0" * 64}, "revoked": []}
+
+    (found,) = objections.find(plan_for(facts), facts, {"agent": OWN})
+
+    assert "sparkrig key revoke agent" in found["cure"]
+
+
 @pytest.mark.parametrize("declared", [{"a": "short"}, [OWN], {"../a": OWN}])
 def test_a_bad_declared_key_is_refused_without_showing_it(declared):
     (found,) = objections.find(plan_for(facts := sparks()), facts, declared)

@@ -1,5 +1,6 @@
 """Keys from the controllers' folders, through a node's store, into a real HAProxy."""
 
+import errno
 import json
 import os
 import shutil
@@ -15,6 +16,7 @@ from ansible_collections.sparkrig.cluster.plugins.module_utils import (
     gateway,
     gateway_setup,
     key_store,
+    ledger,
     managed_files,
     records,
 )
@@ -236,6 +238,44 @@ def test_a_declared_key_that_is_revoked_stays_refused_and_a_run_says_so(node, fi
 
     assert not node.admits(OWN)
     assert [one["name"] for one in key_keeping.revoked_though_declared(key_store.read())] == ["key_revoked"]
+
+
+def test_revoking_a_declared_name_covers_its_earlier_values(node, first, second):
+    first.up({"ci": OWN})
+    first.up({"ci": f"{OWN}-new"})
+    first.revoke("ci")
+
+    second.up({"ci": OWN})
+
+    assert not node.admits(OWN)
+
+
+def test_a_made_key_that_a_declared_one_replaced_in_release_0_8_1_stays_out_of_use(node, first):
+    old = first.ring.keys()["default"]
+    node.record.write_text(json.dumps({"format": 1, **PLACE, "keys": {"default": keys.digest_of(old)}, "revoked": []}))
+    gateway.KEYS.write_text(f"{keys.digest_of(OWN)} default\n")
+
+    first.up({"default": OWN})
+
+    assert node.admits(OWN)
+    assert not node.admits(old)
+
+
+def test_a_damaged_ledger_or_a_full_disk_holds_up_no_revocation(node, first, monkeypatch):
+    one, other = first.add("one"), first.add("other")
+    ledger.LEDGER.write_text("{")
+    first.revoke("one")
+    assert not node.admits(one)
+
+    def refuse(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(key_store.files, "write_atomically", refuse)
+    outcome = key_store.apply("a", {"revoke": ["other"]}, check=False)
+
+    assert not node.admits(other)
+    assert keys.digest_of(other) in outcome["book"]["revoked"]
+    assert {found["name"] for found in outcome["findings"]} == {"keys_not_stored"}
 
 
 def test_the_files_of_release_0_8_1_keep_their_made_and_declared_keys(node, tmp_path):

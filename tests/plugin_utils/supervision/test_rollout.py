@@ -9,6 +9,8 @@ import pytest
 import yaml
 
 from ansible_collections.sparkrig.cluster.plugins.module_utils.findings import finding
+from ansible_collections.sparkrig.cluster.plugins.plugin_utils import services
+from ansible_collections.sparkrig.cluster.plugins.plugin_utils.supervision import work as supervision
 from lab.machine import CHECKOUT
 from serving_builders import Served
 
@@ -142,3 +144,23 @@ def test_replicas_that_have_lost_their_states_restart_one_at_a_time():
 
     assert work["nodes"]["b"]["stops"] == []
     assert len(work["later"][0]["b"]["stops"]) == 1
+
+
+def test_a_split_that_leaves_a_node_is_drained_on_the_one_that_it_keeps():
+    facts = Served({"pair": COPIES | {"layout": "split"}, "one": COPIES}).running()
+
+    served = Served(dict.fromkeys(("pair", "one"), COPIES | {"nodes": ["a"]}), facts)
+
+    assert services.losing_a_rank(served.plan, "a", facts) == ["pair"]
+    assert services.losing_a_rank(served.plan, "b", facts) == []
+
+
+def test_a_limit_that_halves_a_changed_split_is_known_before_any_engines_role():
+    facts = Served({"pair": COPIES | {"layout": "split"}}).running()
+    served = Served({"pair": COPIES | {"layout": "split", "context": 999}}, facts)
+
+    def found(tags):
+        return supervision.limited_splits(served.plan, facts, served.provided, ["a"], served.declared, tags, [])
+
+    assert {one["name"] for one in found(["all"])} == {"split_limited"}
+    assert found(["serving", "sglang"]) == []
