@@ -22,7 +22,8 @@ def test_a_reload_of_systemd_leaves_the_gpu_in_the_owners_container(rig, admin, 
     group = "/sys/fs/cgroup/devices" + host.check_output("systemctl show -P ControlGroup owners.scope")
 
     def keeps_the_gpu_through_a_reload():
-        host.check_output("systemctl daemon-reload")
+        # systemd writes the rules anew only when the next unit starts in that slice.
+        host.check_output("systemctl daemon-reload && systemd-run --wait --quiet true")
         return RULE in host.file(f"{group}/devices.list").content_string
 
     # NVIDIA's hook grants the GPU in this way.
