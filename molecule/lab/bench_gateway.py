@@ -2,8 +2,10 @@
 
 import asyncio
 import json
+import socket
 import statistics
 import time
+from contextlib import ExitStack
 from itertools import pairwise
 
 from ansible_collections.sparkrig.cluster.plugins.plugin_utils.gateway.haproxy import Model, Server
@@ -15,6 +17,7 @@ from .machine import LabError, say
 
 STREAMS, TOKENS_PER_SECOND, TOKENS, FIRST_SECONDS, ROUNDS = 32, 100, 300, 0.1, 5
 LEAST_THROUGHPUT, MOST_DELAY = 0.97, 1.1
+STRANGERS, MOST_SECONDS_BESIDE_THEM = 1000, 1
 
 
 async def _stream(port: int, body: bytes, delay: float = 0) -> list[float]:
@@ -52,6 +55,17 @@ async def _flood(gateway: LocalGateway) -> None:
     await asyncio.gather(*(_stream(gateway.port, body) for body in bodies))
 
 
+def _under_a_crowd(gateway: LocalGateway) -> float:
+    """Return the time to a client's first token beside connections that never finish their headers, and then flood."""
+    with ExitStack() as stack:
+        for _ in range(STRANGERS):
+            stranger = stack.enter_context(socket.create_connection(("127.0.0.1", gateway.port)))
+            stranger.sendall(b"POST /v1/chat/completions HTTP/1.1\r\nX-Slow: " + b"a" * 15000)
+        first_token = asyncio.run(_stream(gateway.port, _body(2)))[0]
+        asyncio.run(_flood(gateway))
+    return round(first_token, 3)
+
+
 def main() -> None:
     with engine("a", TOKENS_PER_SECOND, FIRST_SECONDS) as (port, _), LocalGateway() as gateway:
         near = Server("a", "127.0.0.1", port)
@@ -65,17 +79,23 @@ def main() -> None:
                 rounds[way].append(asyncio.run(_round(gateway.port)))
         # With two servers it keeps a copy of each body.
         gateway.serve([Model("chat", "vllm", [near, Server("b", "127.0.0.1", port)])])
-        asyncio.run(_flood(gateway))
+        beside_strangers = _under_a_crowd(gateway)
         memory = {"peak_mib": gateway.peak_bytes() // MIB, "planned_mib": gateway.limits.memory_bytes // MIB}
     for way, own in rounds.items():
         medians[way] = {key: round(statistics.median(one[key] for one in own), 5) for key in own[0]}
     ratios = {way: {key: round(one / medians["direct"][key], 3) for key, one in medians[way].items()} for way in ways}
     ratio = min(one["tokens_per_second"] for one in ratios.values())
-    print(json.dumps({"ratio": ratio, "ratios": ratios, "medians": medians, **memory}))
+    print(
+        json.dumps(
+            {"ratio": ratio, "ratios": ratios, "medians": medians, "beside_strangers": beside_strangers, **memory}
+        )
+    )
     if (
         ratio < LEAST_THROUGHPUT
         or max(one[key] for one in ratios.values() for key in ("first_token", "gap_p99")) > MOST_DELAY
     ):
         raise LabError(f"throughput is under {LEAST_THROUGHPUT} of direct, or a delay over {MOST_DELAY} times that")
+    if beside_strangers > MOST_SECONDS_BESIDE_THEM:
+        raise LabError(f"beside {STRANGERS} slow connections, a client waited over {MOST_SECONDS_BESIDE_THEM} s")
     if memory["peak_mib"] > memory["planned_mib"]:
         raise LabError("the gateway took more memory than the plan counts")
