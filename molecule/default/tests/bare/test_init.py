@@ -47,7 +47,7 @@ def test_from_a_password_login_to_an_inventory_that_works(init, nodes, tmp_path)
     session.sendline(PASSWORD)
     output = session.read()
     assert session.wait() == 1
-    assert "gpu_missing on spark-b" in output
+    assert "gpu_missing on spark-a, spark-b" in output
     assert "no_cable on spark-a" in output
 
 
