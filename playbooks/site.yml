@@ -37,7 +37,12 @@
       tags: [ollama, lmstudio, vllm, sglang, tensorrt_llm, gateway]
 
     - name: Fail if a deployment has failed
-      ansible.builtin.import_tasks: ../roles/serving/tasks/report_faults.yml
+      sparkrig.cluster.report:
+        findings: "{{ __serving_all_faults }}"
+      vars:
+        __serving_all_faults: "{{ ansible_play_batch | sort | map('extract', hostvars) | map(attribute='__serving_faults', default=[]) | flatten }}"
+      when: __serving_all_faults != []
+      run_once: true
       tags: [always]
 
     - name: Set aside damaged records that no role has written anew

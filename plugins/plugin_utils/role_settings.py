@@ -113,13 +113,19 @@ def misspelt(options: Mapping[str, Any], variables: Mapping[str, Any]) -> list[F
     return found
 
 
+def _default_of(option: Mapping[str, Any]) -> Any:
+    default = option.get("default")
+    return float(default) if option["type"] == "float" and default is not None else default
+
+
 def read(roles: Sequence[str], variables: Mapping[str, Any], template: Template) -> dict[str, Any]:
     """Return the roles' settings, except secret ones.
 
     Report `problems` first. A value that cannot be used reads as its default here, so that the doctor can go on.
     """
     options = {name: option for name, option in role_options.read(roles).items() if not option.get("no_log")}
-    chosen = {name: option.get("default") for name, option in options.items()}
+    # A default gets its option's type too, or a spec's text would depend on which roles the play lists.
+    chosen = {name: _default_of(option) for name, option in options.items()}
     for name in options.keys() & variables.keys():
         with suppress(BadValueError):
             chosen[name] = _value_of(name, options[name], variables[name], template)

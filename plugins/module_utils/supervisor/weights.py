@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .. import files
 from ..findings import Finding, finding
-from ..models import ollama_manifests, sources, store
+from ..models import ollama_manifests, proofs, sources, store
 from ..models.store import Item
 from ..serving import ollama_sources
 from ..serving import spec as specs
@@ -88,10 +88,11 @@ def _is_sound_in_ollama(spec: Spec) -> bool:
     if stored not in manifests:
         return False
     is_sound = True
-    for digest, size in manifests[stored].blobs.items():
+    for digest in manifests[stored].blobs:
         blob = ollama_manifests.blob_path(folder, digest)
         # It raises if the blob cannot be read, since that may pass and this may be the only copy.
-        if not store.matches(blob, Item(target=str(blob), size=size, digest=digest.removeprefix("sha256:"))):
+        # Like Ollama, it goes by the digest alone: a manifest may give a wrong size.
+        if not blob.is_file() or proofs.digest_of(blob) != digest.removeprefix("sha256:"):
             print(f"sparkrig: {blob} is damaged or missing, so Ollama is given the model again", flush=True)
             blob.unlink(missing_ok=True)
             is_sound = False
