@@ -115,3 +115,9 @@ def test_a_missing_cable_stops_only_the_runs_that_need_it(roles, hotplug, is_ref
     found = early_checks.find(early_checks.Run(plan_for(facts, {}), facts, roles, settings, {}))
 
     assert (("no_cable", "b") in names(found)) is is_refused
+
+
+def test_a_default_reads_the_same_whether_or_not_the_play_lists_its_role():
+    listed = {name: option.get("default") for name, option in role_options.read().items()}
+
+    assert repr(role_settings.read((), {}, str)) == repr(role_settings.read((), listed, lambda raw: raw))

@@ -125,7 +125,8 @@ def test_ollama_loses_a_damaged_blob_and_gets_it_again_only_from_sound_files(dec
     spec, ollama = declare(engine="ollama", model="lab/model", layout="replicas"), model_node.ollama_store
     stored = ollama_sources.stored_name("lab/model", folder)
     spec["ollama"] |= {"stored": stored, "store": str(ollama)}
-    layer = {"digest": f"sha256:{DIGEST}", "size": len(CONTENT), "mediaType": "application/vnd.ollama.image.model"}
+    # Ollama takes a manifest with a wrong size, so that is no damage.
+    layer = {"digest": f"sha256:{DIGEST}", "size": 1, "mediaType": "application/vnd.ollama.image.model"}
     for name in (stored.replace(":", "/"), "library/chat/latest", "library/theirs/latest"):
         (path := ollama / "manifests/registry.ollama.ai" / name).parent.mkdir(parents=True)
         path.write_text(json.dumps({"layers": [layer], "config": layer}))
