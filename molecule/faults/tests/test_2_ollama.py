@@ -119,7 +119,7 @@ def test_a_change_that_cannot_work_is_refused_before_anything_restarts(rig, chan
 
 
 def test_a_change_that_fails_is_rolled_back_and_never_reaches_the_second_replica(rig):
-    change, cause = {"context": 512, "probe": {"prompt": "Say yes.", "expect": "zzyzx"}}, "wrong_answer"
+    change, cause = {"context": 768, "probe": {"prompt": "Say yes.", "expect": "zzyzx"}}, "wrong_answer"
     before = runs(rig)
 
     assert faults_of(declare(rig, **change).up(tags="ollama")) == {(cause, A), ("rolled_back", A)}
