@@ -41,10 +41,10 @@ def declare(rig, **changes):
 
 @pytest.fixture(scope="module", autouse=True)
 def _served(rig):
-    result = declare(rig).up(tags="ollama")
+    result = declare(rig).up(tags=["ollama", "gateway"])
     assert result.ok, result
     yield
-    assert declare(rig, state="absent").up(tags="ollama").ok
+    assert declare(rig, state="absent").up(tags=["ollama", "gateway"]).ok
 
 
 def answers(rig, node):
