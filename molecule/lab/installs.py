@@ -1,6 +1,7 @@
 """Installs the working tree in each way that users can, and converges bare nodes from outside the checkout."""
 
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -63,8 +64,9 @@ def _converge(install: Callable[[Path, Path], Command]) -> None:
         command = install(copy_of_tree(scratch / "tree"), scratch)
         shutil.rmtree(scratch / "tree")
         output = run(*command, f"--inventory={lab.inventory}", cwd=scratch, env=_environment(scratch))
-    if output.count("is Paris") != len(PAIR):
-        raise LabError(f"expected an answer from each node:\n{output}")
+    served = re.search(rf"chat (is served|\(ollama, \S+\)) on {', '.join(PAIR)}\b", output)
+    if not served or "is Paris" not in output:
+        raise LabError(f"expected an answer, and a replica on each node:\n{output}")
 
 
 def main() -> None:
