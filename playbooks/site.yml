@@ -36,6 +36,7 @@
       run_once: true
       tags: [ollama, lmstudio, vllm, sglang, tensorrt_llm, gateway]
 
+    # The same as the role serving's report_faults.yml, which a linked playbooks/ folder has no path to.
     - name: Fail if a deployment has failed
       sparkrig.cluster.report:
         findings: "{{ __serving_all_faults }}"

@@ -9,7 +9,6 @@ from .serving.api import Api
 
 CHECK_SOCKET = "check.socket"
 REPLICA_HEADER = "X-Sparkrig-Replica"
-is_here = gateway.is_here
 
 
 def label_of(node: str) -> str:

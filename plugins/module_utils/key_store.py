@@ -125,7 +125,7 @@ def _is_stopped() -> bool:
 
 
 def enforce(node: str, book: KeyBook) -> list[Finding]:
-    """Give the running gateway these keys. It is not reloaded, so no connection outlives the change."""
+    """Give the running gateway these keys. A reload would leave an old process that still has the old ones."""
 
     def is_done() -> bool:
         running = in_force()
@@ -149,8 +149,9 @@ def enforce(node: str, book: KeyBook) -> list[Finding]:
 def apply(node: str, request: Request, *, check: bool) -> dict[str, Any]:
     """Merge a request into this node's book, and return the book, its place and the keys in force."""
     if check:
-        book = updated(read(), request) if request else read()
-        return _described(book) | {"changed": book != read()}
+        before = read()
+        book = updated(before, request) if request else before
+        return _described(book) | {"changed": book != before}
     with locked():
         before = read()
         book = updated(before, request)

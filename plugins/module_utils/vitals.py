@@ -81,6 +81,6 @@ def read(node: str) -> Vitals:
         gpu=_gpu(),
         ranks=[_rank(name) for name in names],
         is_gateway_up=not own_units.gateway_down(node, own) if of_gateway else None,
-        routes=gateway_routes.read() if gateway_routes.is_here() else {},
+        routes=gateway_routes.read() if gateway.is_here() else {},
         troubles=_troubles(node, own),
     )

@@ -46,10 +46,10 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import disks, gateway_port, gateway_routes, key_store, own_units
+from ..module_utils import disks, gateway, gateway_port, key_store, own_units
 from ..module_utils.host import gpu_containers
 from ..module_utils.reporting import REPORTING_ARGUMENTS, run_and_report
-from ..module_utils.serving import control, damage, engine_unit, holdings, last_good, questions, status
+from ..module_utils.serving import control, damage, engine_unit, holdings, last_good, questions, states, status
 
 STATES = [
     "listed",
@@ -83,7 +83,7 @@ def _read(node: str, names: list[str], seconds: float) -> dict[str, Any]:
         "deployments": statuses,
         "members": {name: member for name in names if (member := status.member(name))},
         "questions": [questions.for_deployment(node, name, seconds) for name in ready],
-        "has_gateway": gateway_routes.is_here(),
+        "has_gateway": gateway.is_here(),
         "gateway_takes_questions": questions.gateway_takes_questions(),
         "troubles": own_units.troubles(node)
         + gateway_port.troubles(node)
@@ -96,7 +96,7 @@ def _read(node: str, names: list[str], seconds: float) -> dict[str, Any]:
 def _stop(node: str, names: list[str], params: dict[str, Any], *, check: bool) -> dict[str, Any]:
     due = [name for name in names if (holdings.role(name) == "worker") == (params["state"] == "workers_stopped")]
     if params["only_held"] and not check:
-        due = list(filter(control.is_held, due))
+        due = list(filter(states.is_held, due))
     changed = any(map(control.is_running, due))
     return {"changed": changed, "findings": [] if check else control.stop_all(node, due, params["drain_timeout"])}
 

@@ -53,14 +53,10 @@ def _holds_locked() -> Iterator[None]:
         yield
 
 
-def is_held(name: str) -> bool:
-    return bool(records.read(states.hold_name(name)))
-
-
 def start(node: str, names: list[str]) -> list[Finding]:
     """Start the supervisors, now and at boot, except those that `stop` has held since the run made its plan."""
     with _holds_locked():
-        units = [engine_unit.name_of(name) for name in names if not is_held(name)]
+        units = [engine_unit.name_of(name) for name in names if not states.is_held(name)]
         # Enabling reloads systemd.
         # A unit that is still draining would keep the lock from a `stop`, so the start is not waited for here.
         steps = (("enable", *units), ("start", "--no-block", *units))

@@ -115,7 +115,7 @@ def unrouted(replicas: Sequence[Replica], seconds: float) -> list[Finding]:
         routes = gateway_routes.read()
         return [one for one in replicas if one["name"] in routes and not _is_up(one, routes)]
 
-    if not gateway_routes.is_here() or wait_until(lambda: not lacking(), seconds, interval=0.25):
+    if not gateway.is_here() or wait_until(lambda: not lacking(), seconds, interval=0.25):
         return []
     return [
         finding("replica_not_routed", one["node"], f"{one['name']} answers, but not through the gateway", "both")

@@ -3,7 +3,6 @@
 import time
 from typing import Any
 
-from .. import records
 from ..findings import faults, finding
 from ..host import units
 from . import damage, engine_unit, holdings, last_good, states, status
@@ -23,7 +22,7 @@ def outcome_of(node: str, name: str, state: states.State, has_ended: bool, waite
     is_stuck = any(is_overdue or one["name"] not in PASSING for one in faults(found))
     if state.get("state") == "failed" or (state.get("state") == "waiting" and is_stuck):
         return {"findings": rejection + found}
-    if has_ended and records.read(states.hold_name(name)):
+    if has_ended and states.is_held(name):
         measured, cure = f"{name} was stopped with `sparkrig stop` during this run", f"Run `sparkrig start {name}`."
         return {"findings": [finding("engine_not_running", node, measured, "it runs", cure=cure)]}
     if has_ended:

@@ -55,6 +55,11 @@ def hold_name(deployment: str) -> str:
     return f"hold-{deployment}"
 
 
+def is_held(deployment: str) -> bool:
+    """Say whether `sparkrig stop` keeps the deployment stopped on this node."""
+    return bool(records.read(hold_name(deployment)))
+
+
 def rejection_name(deployment: str) -> str:
     return f"rejected-{deployment}"
 

@@ -102,7 +102,7 @@ def read(node: str, name: str, seconds: float) -> Status:
         transport=state.get("transport", {}).get(spec["node"], "") if spec else "",
         findings=[],
     )
-    is_held = bool(records.read(states.hold_name(name)))
+    is_held = states.is_held(name)
     # A stop leaves the unit inactive. One that has failed, or is about to be restarted, was meant to run.
     if has_ended and not is_enabled and (is_held or units.ask("is-active", unit).strip() == "inactive"):
         return {**report, "state": "stopped", "detail": "until `sparkrig start`" if is_held else ""}

@@ -126,7 +126,7 @@ def test_a_replica_is_asked_and_awaited_through_the_gateway(systemd, monkeypatch
         return {"answer": "Paris", "findings": found}
 
     monkeypatch.setattr(questions, "CHECK_SECONDS", 0)
-    monkeypatch.setattr(gateway_routes, "is_here", lambda: True)
+    monkeypatch.setattr(gateway_routes.gateway, "is_here", lambda: True)
     monkeypatch.setattr(gateway_routes, "read", lambda: routes)
     monkeypatch.setattr(gateway_routes, "ask", ask)
     question = questions.for_deployment("renamed", "chat", 1) | {"is_through_gateway": True}
